@@ -10,6 +10,7 @@ from nestner.decoding.graphs import Arrays
 from nestner.errors import NestnerError
 
 _CPU, _CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
+_INT8_OPERATORS = (b"MatMulIntegerToFloat", b"DynamicQuantizeLSTM")
 
 
 class OnnxGraphs:
@@ -48,7 +49,7 @@ class OnnxGraphs:
 
 def _providers(graph: bytes, has_gpu: bool) -> list[Any]:
     # CUDA has no kernel for the int8 products.
-    if not has_gpu or b"MatMulIntegerToFloat" in graph:
+    if not has_gpu or any(name in graph for name in _INT8_OPERATORS):
         return [_CPU]
     # With TF32, the scores would differ from those that chose the threshold.
     return [(_CUDA, {"use_tf32": "0"}), _CPU]

@@ -1,7 +1,7 @@
-"""Rewriting an ONNX graph's large products and tables in int8.
+"""Rewriting an ONNX graph's large products, tables and LSTMs in int8.
 
 ONNX Runtime's own dynamic quantisation takes one scale from a whole batch, so a text's result
-would depend on its neighbours. Here each token has a scale of its own.
+would depend on its neighbours. Here each token has a scale of its own, or all have a fixed one.
 """
 
 import math
@@ -11,10 +11,12 @@ from typing import Any
 import numpy as np
 import onnx
 from numpy.typing import NDArray
-from onnx import NodeProto, TensorProto, numpy_helper
+from onnx import GraphProto, NodeProto, TensorProto, numpy_helper
 from onnx.helper import make_node, make_opsetid
 
-# Products with smaller matrices gain no speed. Those and the LSTMs are only stored in int8.
+from nestner.training.int8_lstm import input_range, int8_lstm
+
+# Products with smaller matrices gain no speed, and are only stored in int8.
 _LEAST_WEIGHTS = 2**17
 _LEAST_STORED = 2**14
 # An x86 without VNNI adds two products in 16 bits, which a factor above 63 would overflow.
@@ -35,6 +37,8 @@ def quantized(content: bytes) -> bytes:
         for each in graph.initializer
         if len(each.dims) == 2 and _is_large(each, _LEAST_WEIGHTS)
     }
+    weights = {each.name: each for each in graph.initializer}
+    sources = {name: node for node in graph.node for name in node.output}
     added = dict(_CONSTANTS)
     nodes: list[NodeProto] = []
     for node in graph.node:
@@ -44,6 +48,12 @@ def quantized(content: bytes) -> bytes:
         elif _is_lookup(node) and node.input[0] in matrices:
             added |= _in_int8(matrices[node.input[0]], "rows")
             nodes += _lookup(node)
+        elif _is_plain_lstm(node, graph) and math.isfinite(
+            limit := input_range(node.input[0], sources, weights)
+        ):
+            replacement, constants = int8_lstm(node, weights, limit, _STEPS["columns"])
+            nodes += replacement
+            added |= constants
         else:
             nodes.append(node)
     used = {name for node in nodes for name in node.input}
@@ -75,6 +85,21 @@ def _outputs(nodes: list[NodeProto]) -> set[str]:
 
 def _is_lookup(node: NodeProto) -> bool:
     return node.op_type == "Gather" and all(axis.i == 0 for axis in node.attribute)
+
+
+def _is_plain_lstm(node: NodeProto, graph: GraphProto) -> bool:
+    """Large and forward, with no first state but zeros, and with its last state unread."""
+    if node.op_type != "LSTM" or [each.name for each in node.attribute] != ["hidden_size"]:
+        return False
+    large = {each.name for each in graph.initializer if _is_large(each, _LEAST_STORED)}
+    zeros = _outputs([each for each in graph.node if each.op_type == "ConstantOfShape"])
+    read = {name for each in graph.node for name in each.input}
+    read |= {each.name for each in graph.output}
+    return (
+        large.issuperset(node.input[1:3])
+        and zeros.issuperset(filter(None, node.input[4:]))
+        and read.isdisjoint(filter(None, node.output[1:]))
+    )
 
 
 def _in_int8(matrix: TensorProto, by: str) -> dict[str, NDArray[Any]]:
