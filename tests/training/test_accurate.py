@@ -22,6 +22,7 @@ EXACT = {
     "training.precision": "float32",
     "training.frozen_epochs": 1,
     "training.epochs": 2,
+    "embeddings.tuned_layers": 2,
 }
 LAST_LAYER = "encoder.layer.3.output.dense.weight"
 

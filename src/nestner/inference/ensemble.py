@@ -24,6 +24,9 @@ class Ensemble:
         self._voters = Counter(label for member in members for label in member.spec.labels)
         self._numbers = {label: number for number, label in enumerate(spec.labels)}
 
+    def length(self, window: Tokens) -> int:
+        return max(member.length(window) for member in self._members)
+
     def find(self, windows: Sequence[Tokens], threshold: float) -> Iterator[tuple[str, ScoredSpan]]:
         totals: dict[tuple[str, int, int, int], float] = defaultdict(float)
         for member in self._members:

@@ -12,5 +12,8 @@ class Finder(Protocol):
     @property
     def spec(self) -> ModelSpec: ...
 
+    def length(self, window: Tokens) -> int:
+        """Windows of about the same length are batched together."""
+
     def find(self, windows: Sequence[Tokens], threshold: float) -> Iterator[tuple[str, ScoredSpan]]:
         """The spans in a batch that score `threshold` or more, with their labels' names."""

@@ -1,6 +1,6 @@
 """A model that is ready to run: its spec, its inputs and its graphs."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -16,12 +16,10 @@ from nestner.errors import NestnerError
 from nestner.inference.ensemble import Ensemble
 from nestner.inference.finder import Finder
 from nestner.inference.folder import CONFIG_FILE, files_of, graph_file, graph_names, read_model
-from nestner.inference.inputs.batch import Tokens
+from nestner.inference.inputs.batch import Featurize, Tokens
 from nestner.inference.inputs.featurizer import Featurizer
 from nestner.inference.runtime import OnnxGraphs
 from nestner.inference.scores import calibrated, own_threshold
-
-Featurize = Callable[[Sequence[Tokens]], Arrays]
 
 
 @dataclass(frozen=True)
@@ -29,6 +27,9 @@ class Model:
     spec: ModelSpec
     featurize: Featurize
     run: RunGraph
+
+    def length(self, window: Tokens) -> int:
+        return self.featurize.length(window)
 
     def find(self, windows: Sequence[Tokens], threshold: float) -> Iterator[tuple[str, ScoredSpan]]:
         """The union of what the model's networks find in a batch, with the labels' names."""
@@ -48,6 +49,22 @@ class Model:
         return self.run(prefix + graph, inputs)
 
 
+@dataclass(frozen=True)
+class _WithFrozen:
+    """Adds the vectors of the embeddings that are graphs of their own."""
+
+    featurizer: Featurizer
+    names: Sequence[str]
+    run: RunGraph
+
+    def __call__(self, windows: Sequence[Tokens]) -> Arrays:
+        features = self.featurizer(windows)
+        return {**features, **{name: self.run(name, features)[0] for name in self.names}}
+
+    def length(self, window: Tokens) -> int:
+        return self.featurizer.length(window)
+
+
 def open_model(folder: Path) -> Finder:
     return exported_model(*read_model(folder), folder)
 
@@ -64,13 +81,7 @@ def exported_model(spec: ModelSpec, files: dict[str, bytes], folder: Path = Path
     graphs = OnnxGraphs(stored, may_use_gpu=True)
     _check_labels(spec, graphs, folder)
     featurizer = Featurizer(spec.settings, files)
-    frozen = frozen_embeddings(spec.settings)
-
-    def featurize(windows: Sequence[Tokens]) -> Arrays:
-        features = featurizer(windows)
-        return {**features, **{name: graphs(name, features)[0] for name in frozen}}
-
-    return Model(spec, featurize, graphs)
+    return Model(spec, _WithFrozen(featurizer, frozen_embeddings(spec.settings), graphs), graphs)
 
 
 def _check_labels(spec: ModelSpec, graphs: OnnxGraphs, folder: Path) -> None:

@@ -6,6 +6,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain
+from operator import itemgetter
 
 from nestner.config.spec import ModelSpec
 from nestner.document import Document, Entity
@@ -50,13 +51,13 @@ def annotate(
     chunks = _chunks(documents, model.spec)
     if threads == 1:
         for chunk in chunks:
-            yield from _finish(chunk, map(tag, _batches(chunk.jobs)))
+            yield from _finish(chunk, map(tag, _batches(chunk.jobs, model)))
     else:
-        yield from _annotate_in_threads(chunks, tag, threads)
+        yield from _annotate_in_threads(chunks, model, tag, threads)
 
 
 def _annotate_in_threads(
-    chunks: Iterator[_Chunk], tag: Callable[[list[_Job]], _Found], threads: int
+    chunks: Iterator[_Chunk], model: Finder, tag: Callable[[list[_Job]], _Found], threads: int
 ) -> Iterator[Document]:
     """This thread cuts the next chunk while the others tag the last."""
     pool = ThreadPoolExecutor(threads, thread_name_prefix="nestner")
@@ -68,7 +69,8 @@ def _annotate_in_threads(
 
     try:
         for chunk in chunks:
-            running.append((chunk, [pool.submit(tag, jobs) for jobs in _batches(chunk.jobs)]))
+            batches = _batches(chunk.jobs, model)
+            running.append((chunk, [pool.submit(tag, jobs) for jobs in batches]))
             if len(running) > 1:
                 yield from finish_oldest()
         while running:
@@ -97,11 +99,10 @@ def _chunks(documents: Iterable[Document], spec: ModelSpec) -> Iterator[_Chunk]:
     yield chunk
 
 
-def _batches(jobs: list[_Job]) -> Iterator[list[_Job]]:
+def _batches(jobs: list[_Job], model: Finder) -> Iterator[list[_Job]]:
     batch: list[_Job] = []
     tokens = 0
-    for job in sorted(jobs, key=lambda job: len(job[1].words)):
-        length = len(job[1].words)
+    for length, job in sorted(((model.length(job[1]), job) for job in jobs), key=itemgetter(0)):
         is_full = (len(batch) + 1) * length > _BATCH_TOKENS or len(batch) == _BATCH_WINDOWS
         if batch and (is_full or len(batch) * length - tokens > _MOST_PADDING):
             yield batch

@@ -1,12 +1,13 @@
 """Turning documents into the batches that the network learns from."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import accumulate, pairwise
 from math import inf
 from random import Random
 
 from nestner.config.settings import TrainingConfig
+from nestner.inference.inputs.batch import token_count
 from nestner.text.alignment import TokenSpan
 from nestner.text.windows import Window
 
@@ -79,11 +80,14 @@ def _cuts(
 
 
 def epoch_batches(
-    examples: Sequence[Example], config: TrainingConfig, random: Random
+    examples: Sequence[Example],
+    config: TrainingConfig,
+    random: Random,
+    length: Callable[[Example], int] = token_count,
 ) -> list[list[Example]]:
     """One epoch: every example once, in shuffled batches of similar lengths."""
     rows = [_vary_breaks(row, random) for row in _join_some(examples, config.join_rate, random)]
-    rows.sort(key=lambda row: len(row.words) * random.uniform(0.95, 1.05))
+    rows.sort(key=lambda row: length(row) * random.uniform(0.95, 1.05))
     batches: list[list[Example]] = [[]]
     most_rows = config.batch_sentences or inf
     most_tokens = inf if config.batch_sentences else config.batch_tokens or inf

@@ -11,7 +11,7 @@ import torch
 
 from nestner.decoding.graphs import Arrays
 from nestner.errors import NestnerError
-from nestner.inference.model import Featurize
+from nestner.inference.inputs.batch import Featurize
 from nestner.inference.runtime import OnnxGraphs
 from nestner.networks.embedding import Embedding
 from nestner.networks.graph import Graph, frozen_graph
@@ -22,7 +22,7 @@ _OPSET = 17
 # No two axes have the same size, so that a mix-up cannot go unnoticed.
 _SAMPLE = [Example(["a", "bb", "c", "d", "eeeeeeeeeee"], [2], []), Example(list("abf"), [], [])]
 _SAMPLE_SPANS = np.array([[0, 0, 1], [0, 2, 2], [1, 0, 2], [1, 1, 1]], dtype=np.int64)
-_OTHER_SAMPLE = [Example(["The", "test", "1", "."] * size, [], []) for size in (1, 9, 2)]
+OTHER_SAMPLE = [Example(["The", "test", "1", "."] * size, [], []) for size in (1, 9, 2)]
 
 _PER_TOKEN = ("windows", "tokens")
 # The axes that vary, of every input and output that does not have a row per token.
@@ -52,7 +52,7 @@ def export_network(network: Network, featurize: Featurize) -> dict[str, bytes]:
 def export_embedding(name: str, embedding: Embedding, featurize: Featurize) -> bytes:
     """Checked on another batch, because a stranger's model may bake in the sample's shape."""
     graph = frozen_graph(name, copy.deepcopy(embedding).cpu())
-    other = featurize(_OTHER_SAMPLE)
+    other = featurize(OTHER_SAMPLE)
     try:
         exported = _export({name: graph}, featurize(_SAMPLE))
         found, expected = OnnxGraphs(exported)(name, other)[0], graph.run(other)[0]

@@ -84,14 +84,20 @@ class Inputs:
             features[name] = embed(features) if cached is None else cached
         return features
 
+    def length(self, window: Tokens) -> int:
+        """A cached transformer does not run, so its pieces cost nothing."""
+        is_cached = "transformer" in self._caches
+        return len(window.words) if is_cached else self._featurizer.length(window)
+
     def _embedded(
         self, embed: Embed, corpus: Iterable[Tokens]
     ) -> Iterator[tuple[Words, NDArray[Any]]]:
-        waiting = sorted(dict.fromkeys(tuple(window.words) for window in corpus), key=len)
+        lengths = {tuple(window.words): self._featurizer.length(window) for window in corpus}
+        waiting = sorted(lengths, key=lengths.__getitem__)
         total, done, started = sum(map(len, waiting)), 0, time.monotonic()
         with progress_bar(not log.disabled) as show:
             while waiting:
-                count = max(1, _BATCH_TOKENS // len(waiting[-1]))
+                count = max(1, _BATCH_TOKENS // max(1, lengths[waiting[-1]]))
                 batch = waiting[-count:]
                 del waiting[-count:]
                 vectors = embed(self._featurizer([Example(list(words), [], []) for words in batch]))

@@ -12,7 +12,8 @@ from nestner.config.spec import ModelSpec
 from nestner.decoding.graphs import Arrays
 from nestner.errors import NestnerError
 from nestner.inference.folder import files_of
-from nestner.inference.model import Featurize, Model
+from nestner.inference.inputs.batch import Featurize
+from nestner.inference.model import Model
 from nestner.networks.network import Given, Network
 from nestner.networks.precision import uses_bfloat16
 from nestner.networks.transformer import TransformerEmbeddings

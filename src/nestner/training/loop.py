@@ -41,6 +41,7 @@ class Loop:
         assert config.epochs and config.patience  # noqa: PT018
         self._epochs, self._patience = config.epochs, config.patience
         self._limit = 60 * config.max_minutes if config.max_minutes else math.inf
+        self._length = blueprint.featurize.length
         self.learner = Learner(blueprint, team)
         self.progress = Progress()
         if resumed := team.leader_does(lambda: store.load(stage) if store.has(stage) else None):
@@ -90,7 +91,7 @@ class Loop:
         progress, config = self.progress, self._config
         epoch = len(progress.history)
         random = Random(f"{config.seed}/{epoch}")
-        batches = epoch_batches(self._corpus.examples, config, random)
+        batches = epoch_batches(self._corpus.examples, config, random, self._length)
         seeds = [random.getrandbits(31) for _ in batches]
         plateau = self._annealed()
         for number in range(progress.batch, len(batches)):

@@ -21,6 +21,8 @@ from nestner.training.schedule import sized_to_corpus
 # A transformer takes more, smaller steps than a new network.
 _TUNING_BATCH_TOKENS = 400
 _RATE_AFTER_FROZEN = 0.1
+# Joined examples are new to the untuned layers, which must then run again.
+_JOINS_AFTER_FROZEN = 1 / 3
 
 
 class Stage(NamedTuple):
@@ -65,6 +67,7 @@ def frozen_then_tuned(stage: Stage) -> tuple[Stage, Stage]:
         learning_rate=_RATE_AFTER_FROZEN * training.learning_rate,
         table_learning_rate=_RATE_AFTER_FROZEN * training.table_learning_rate,
         batch_tokens=min(_TUNING_BATCH_TOKENS, training.batch_tokens or _TUNING_BATCH_TOKENS),
+        join_rate=_JOINS_AFTER_FROZEN * training.join_rate,
     )
 
     def phase(title: str, settings: Config) -> Stage:

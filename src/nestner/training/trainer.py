@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
+import torch
 from msgspec.structs import replace
 from numpy.typing import NDArray
 from torch import Tensor
@@ -21,12 +22,14 @@ from nestner.inference.model import Model
 from nestner.inference.runtime import OnnxGraphs
 from nestner.networks.embedding import Embedding
 from nestner.networks.graph import frozen_graph
+from nestner.networks.lower_states import LowerStates
 from nestner.networks.network import Given, Network
 from nestner.networks.precision import mixed_precision, uses_bfloat16
+from nestner.networks.transformer import TransformerEmbeddings
 from nestner.text.windows import windows
 from nestner.training.checkpoint import Checkpoints, Progress
 from nestner.training.corpus import Corpus
-from nestner.training.export import export_embedding, export_network
+from nestner.training.export import OTHER_SAMPLE, export_embedding, export_network
 from nestner.training.inputs import Embed, Inputs
 from nestner.training.learner import Blueprint, unexported_model
 from nestner.training.loop import Loop, Watch
@@ -95,12 +98,11 @@ class Trainer:
 
         given, embedding_seconds = Given(embeddings, inputs.widths), inputs.seconds
         if starts_frozen:
-            cached = inputs.copy()
-            embed = self._embed("transformer", embeddings, files)
-            is_past = self.team.leader_does(lambda: self.checkpoints.has(self._stage_count))
-            cached.add_frozen("transformer", embed, None if is_past else self._all_text())
+            cached, lower = self._read_once(embeddings["transformer"], inputs)
             embedding_seconds = cached.seconds
-            networks = [self._run_in_two_phases(stage, given, inputs, cached) for stage in stages]
+            networks = [
+                self._run_in_two_phases(stage, given, inputs, cached, lower) for stage in stages
+            ]
         else:
             networks = [self._run(each, self._first(each, given, inputs)) for each in stages]
         weights: dict[str, Tensor] = {}
@@ -120,19 +122,46 @@ class Trainer:
         start = partial(self.start, stage.spec) if self.start else None
         return Blueprint(stage.spec, given, inputs, start)
 
+    def _read_once(
+        self, transformer: Embedding, inputs: Inputs
+    ) -> tuple[Inputs, LowerStates | None]:
+        """The inputs of the frozen phase, and what the tuning phase can reuse."""
+        assert isinstance(transformer, TransformerEmbeddings)
+        sample = {name: torch.from_numpy(array) for name, array in inputs(OTHER_SAMPLE).items()}
+        # A GPU computes the states sooner than it would be sent them.
+        can_reuse = (
+            self.team.device.type == "cpu"
+            and not self.spec.settings.embeddings.transformer_dropout
+            and transformer.runs_in_two_parts(sample)
+        )
+        reader, cached = copy.deepcopy(transformer), inputs.copy()
+        reader.lower_states = lower = LowerStates() if can_reuse else None
+        is_past = self.team.leader_does(lambda: self.checkpoints.has(self._stage_count))
+        text = self._all_text() if lower or not is_past else None
+        cached.add_frozen("transformer", self._frozen("transformer", reader), text)
+        if lower:
+            lower.seal()
+        return cached, lower
+
     def _run_in_two_phases(
-        self, stage: Stage, given: Given, inputs: Inputs, cached: Inputs
+        self, stage: Stage, given: Given, inputs: Inputs, cached: Inputs, lower: LowerStates | None
     ) -> Network:
         frozen, tuned = frozen_then_tuned(stage)
         on_cached = self._first(frozen, given._replace(frozen=cached.widths), cached)
-        start = partial(Network.load_weights, weights=self._run(frozen, on_cached).weights())
+        weights = self._run(frozen, on_cached).weights()
+
+        def start(network: Network) -> None:
+            network.load_weights(weights)
+            _transformer_of(network).lower_states = lower
+
         network = self._run(tuned, Blueprint(tuned.spec, given, inputs, start))
+        _transformer_of(network).lower_states = None
         before, after = (progress.best_f1 for progress in self._progress[-2:])
         if after < before:
             log.info("Tuning did not help on dev, so the transformer stays as it was.")
             untuned = given.pretrained["transformer"].state_dict()
-            network.encoder.embeddings["transformer"].load_state_dict(untuned)
-            start(network)
+            _transformer_of(network).load_state_dict(untuned)
+            network.load_weights(weights)
         return network
 
     def _run(self, stage: Stage, blueprint: Blueprint) -> Network:
@@ -158,20 +187,29 @@ class Trainer:
         self, name: str, embeddings: Mapping[str, Embedding], files: Mapping[str, bytes]
     ) -> Embed:
         if name in embeddings:
-            device = self.team.device
-            graph = frozen_graph(name, copy.deepcopy(embeddings[name])).to(device)
-            in_bfloat16 = uses_bfloat16(self.spec.settings, device)
-
-            def embed(features: Arrays) -> NDArray[Any]:
-                with mixed_precision(device, enabled=in_bfloat16):
-                    return graph.run(features)[0]
-
-            return embed
+            return self._frozen(name, copy.deepcopy(embeddings[name]))
         exported = OnnxGraphs({name: files[graph_file(name)]})
         return lambda features: exported(name, features)[0]
+
+    def _frozen(self, name: str, embedding: Embedding) -> Embed:
+        device = self.team.device
+        graph = frozen_graph(name, embedding).to(device)
+        in_bfloat16 = uses_bfloat16(self.spec.settings, device)
+
+        def embed(features: Arrays) -> NDArray[Any]:
+            with mixed_precision(device, enabled=in_bfloat16):
+                return graph.run(features)[0]
+
+        return embed
 
     def _all_text(self) -> Iterator[Tokens]:
         yield from self.corpus.examples
         size = self.spec.settings.encoder.window_tokens
         for document in self.corpus.dev:
             yield from windows(document, size, self.spec.longest_entity)
+
+
+def _transformer_of(network: Network) -> TransformerEmbeddings:
+    transformer = network.encoder.embeddings["transformer"]
+    assert isinstance(transformer, TransformerEmbeddings)
+    return transformer

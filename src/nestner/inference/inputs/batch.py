@@ -21,6 +21,17 @@ class Tokens(Protocol):
     breaks: list[int]
 
 
+class Featurize(Protocol):
+    def __call__(self, windows: Sequence[Tokens]) -> Arrays: ...
+
+    def length(self, window: Tokens) -> int:
+        """In what a batch is costly to pad: a transformer's pieces, or else tokens."""
+
+
+def token_count(window: Tokens) -> int:
+    return len(window.words)
+
+
 class Batch(NamedTuple):
     windows: Sequence[Tokens]
     distinct: list[str]

@@ -7,7 +7,7 @@ from functools import partial
 from nestner.config.settings import Config
 from nestner.config.stack import transformer_mode
 from nestner.decoding.graphs import Arrays
-from nestner.inference.inputs.batch import Batch, Tokens, batch_of
+from nestner.inference.inputs.batch import Batch, Tokens, batch_of, token_count
 from nestner.inference.inputs.characters import Alphabet, letters
 from nestner.inference.inputs.hashed import hashed_rows
 from nestner.inference.inputs.vocabulary import Vocabulary
@@ -31,6 +31,7 @@ class Featurizer:
     def __init__(self, config: Config, files: Mapping[str, bytes]) -> None:
         chosen = config.embeddings
         self._steps: list[Callable[[Batch], Arrays]] = [Batch.arrays]
+        self._length: Callable[[Tokens], int] = token_count
         if chosen.hashed:
             self._steps.append(partial(hashed_rows, table_rows=config.encoder.table_rows))
         if chosen.character_units:
@@ -46,6 +47,11 @@ class Featurizer:
             tokenizer, is_static = files[TOKENIZER_FILE].decode(), chosen.transformer == "static"
             step = WordPieces(tokenizer) if is_static else Subwords(tokenizer, chosen.max_pieces)
             self._steps.append(step)
+            if isinstance(step, Subwords):
+                self._length = step.count
+
+    def length(self, window: Tokens) -> int:
+        return self._length(window)
 
     def __call__(self, windows: Sequence[Tokens]) -> Arrays:
         batch = batch_of(windows)

@@ -8,7 +8,7 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from nestner.decoding.graphs import Arrays
-from nestner.inference.inputs.batch import LONGEST_WORD, Batch, padded
+from nestner.inference.inputs.batch import LONGEST_WORD, Batch, Tokens, padded
 from nestner.inference.inputs.spelling import plain_form
 
 _WORD_PIECES = 5
@@ -23,6 +23,9 @@ class Subwords:
         self._opening, self._closing = framed.ids[: plain[0]], framed.ids[plain[-1] + 1 :]
         self._room = max_pieces - len(self._opening) - len(self._closing)
         self._pieces_of = lru_cache(maxsize=1 << 16)(partial(_cut, self._tokenizer))
+
+    def count(self, window: Tokens) -> int:
+        return sum(len(self._pieces_of(word[:LONGEST_WORD])) for word in window.words)
 
     def __call__(self, batch: Batch) -> Arrays:
         """`pieces` and `piece_mask` [S, P] are the segments. For each of a window's own pieces,
