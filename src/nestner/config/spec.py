@@ -26,6 +26,7 @@ class ModelSpec(Struct, frozen=True, kw_only=True):
     """The content of `config.json`.
 
     `groups` holds the labels of each CRF, or the combinations of labels that a pyramid knows.
+    Two entities with the same one of `disjoint_labels` never overlap.
     An ensemble has `members`, and no network of its own.
     """
 
@@ -33,6 +34,7 @@ class ModelSpec(Struct, frozen=True, kw_only=True):
     nestner_version: str
     labels: Annotated[tuple[str, ...], Meta(min_length=1)]
     groups: Groups = ()
+    disjoint_labels: tuple[str, ...] = ()
     threshold: Share
     calibration: Curve = Curve()
     longest_entity: Count

@@ -44,10 +44,15 @@ class Ensemble:
 def ensemble_spec(members: Sequence[ModelSpec]) -> ModelSpec:
     """Its threshold and calibration are yet to be chosen."""
     window = max(member.settings.encoder.window_tokens for member in members)
+    labels = {label for member in members for label in member.labels}
+    may_overlap = {
+        label for each in members for label in each.labels if label not in each.disjoint_labels
+    }
     return ModelSpec(
         format_version=FORMAT_VERSION,
         nestner_version=__version__,
-        labels=tuple(sorted({label for member in members for label in member.labels})),
+        labels=tuple(sorted(labels)),
+        disjoint_labels=tuple(sorted(labels - may_overlap)),
         threshold=0.5,
         longest_entity=max(member.longest_entity for member in members),
         training_seconds=round(sum(member.training_seconds for member in members), 1),

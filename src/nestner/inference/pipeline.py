@@ -11,6 +11,7 @@ from operator import itemgetter
 from nestner.config.spec import ModelSpec
 from nestner.document import Document, Entity
 from nestner.inference.finder import Finder
+from nestner.inference.rivals import without_weaker_rivals
 from nestner.text.windows import Window, windows
 
 # Windows are sorted by length within a chunk. A stream starts small, for a quick first result.
@@ -51,7 +52,7 @@ def annotate(
     chunks = _chunks(documents, model.spec)
     if threads == 1:
         for chunk in chunks:
-            yield from _finish(chunk, map(tag, _batches(chunk.jobs, model)))
+            yield from _finish(chunk, map(tag, _batches(chunk.jobs, model)), model.spec)
     else:
         yield from _annotate_in_threads(chunks, model, tag, threads)
 
@@ -65,7 +66,7 @@ def _annotate_in_threads(
 
     def finish_oldest() -> Iterator[Document]:
         chunk, batches = running.popleft()
-        return _finish(chunk, map(Future.result, batches))
+        return _finish(chunk, map(Future.result, batches), model.spec)
 
     try:
         for chunk in chunks:
@@ -125,10 +126,12 @@ def _tag_batch(model: Finder, threshold: float, jobs: list[_Job]) -> _Found:
     return found
 
 
-def _finish(chunk: _Chunk, batches: Iterable[_Found]) -> Iterator[Document]:
+def _finish(chunk: _Chunk, batches: Iterable[_Found], spec: ModelSpec) -> Iterator[Document]:
     # In a document's own order, which spares it from sorting all its entities at once.
     found = sorted(chain(*batches), key=lambda pair: (pair[1].start, -pair[1].end, pair[1].label))
     for result, entity in found:
         result.entities.append(entity)
     for result in chunk.completed:
+        if spec.disjoint_labels:
+            result.entities = without_weaker_rivals(result.entities, spec.disjoint_labels)
         yield result.document.with_entities(result.entities)

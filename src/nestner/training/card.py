@@ -50,7 +50,7 @@ print(tagger("Your text.").entities)
 
 - It knows only the labels above, and only text like its training data.
 - It returns entities that score {spec.threshold} or more, have at most {spec.longest_entity} \
-tokens, start and end on token boundaries, and stay within a paragraph.
+tokens, start and end on token boundaries, and stay within a paragraph.{rivals}
 - {privacy} That is not anonymisation, since a model's scores can still hint at what it was \
 trained on.
 {credit}"""
@@ -102,6 +102,7 @@ def _card(spec: ModelSpec, report: Report, training: str, *, has_dev: bool) -> s
         if error is None
         else f"Here its scores are {100 * error:.1f} points from their precision, on average.",
         training=training,
+        rivals=_rivals(spec),
         privacy=_privacy(spec),
         credit=f"\n## Credit\n\n{card.credit.strip()}\n" if card.credit else "",
     )
@@ -109,6 +110,13 @@ def _card(spec: ModelSpec, report: Report, training: str, *, has_dev: bool) -> s
 
 def _settings(spec: ModelSpec) -> str:
     return "\n\n".join(f"```toml\n{as_toml(each.settings)}```" for each in spec.single_models())
+
+
+def _rivals(spec: ModelSpec) -> str:
+    if not spec.disjoint_labels:
+        return ""
+    labels = ", ".join(map(_plain, spec.disjoint_labels))
+    return f"\n- As in its data, none of these labels overlaps itself: {labels}."
 
 
 def _privacy(spec: ModelSpec) -> str:

@@ -6,6 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from msgspec import structs
+
 from nestner.config.resolve import resolve
 from nestner.config.settings import Config
 from nestner.config.stack import transformer_mode
@@ -34,7 +36,9 @@ class Teaching:
     @classmethod
     def open(cls, models: Sequence[str], raw: Iterable[Document]) -> "Teaching":
         members = [open_model(locate(model)) for model in models]
-        return cls(Ensemble(ensemble_spec([each.spec for each in members]), members), list(raw))
+        # How the teachers rate an entity's rivals is part of the lesson.
+        spec = structs.replace(ensemble_spec([each.spec for each in members]), disjoint_labels=())
+        return cls(Ensemble(spec, members), list(raw))
 
     @property
     def settings(self) -> Config:

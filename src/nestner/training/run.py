@@ -18,6 +18,7 @@ from nestner.document import Document
 from nestner.errors import NestnerError
 from nestner.evaluation.report import Report
 from nestner.inference.folder import FORMAT_VERSION
+from nestner.inference.rivals import self_overlapping
 from nestner.training.checkpoint import Checkpoints, RunIdentity
 from nestner.training.continuation import BaseModel
 from nestner.training.corpus import Corpus, fingerprint, prepare
@@ -75,6 +76,7 @@ def run_training(
             nestner_version=__version__,
             labels=corpus.labels,
             groups=label_groups(corpus.labels, (each.spans for each in corpus.examples), config),
+            disjoint_labels=_disjoint_labels(corpus, config, earlier),
             threshold=0.5,
             longest_entity=corpus.longest_entity,
             settings=config,
@@ -105,6 +107,18 @@ def _fitted(config: Config, corpus: Corpus) -> Config:
         baselines = replace(baselines, layered_depth=highest + 2)
     training = sized_to_corpus(config.training, corpus.tokens)
     return replace(config, baselines=baselines, training=training)
+
+
+def _disjoint_labels(
+    corpus: Corpus, config: Config, earlier: StoredModel | None
+) -> tuple[str, ...]:
+    """The other architectures decode as in their papers."""
+    if config.head.architecture != "span":
+        return ()
+    may_overlap = self_overlapping([*corpus.train, *corpus.dev])
+    if earlier:
+        may_overlap |= set(earlier.spec.labels) - set(earlier.spec.disjoint_labels)
+    return tuple(label for label in corpus.labels if label not in may_overlap)
 
 
 def _pretrained(config: Config, corpus: Corpus, earlier: StoredModel | None) -> Pretrained:
