@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --constraint requirements.lock
+# Compiling every module takes most of an install, and few of them are ever imported.
+INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint requirements.lock
 
 .PHONY: demo test lock
 
