@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
-# Compiling every module takes most of an install, and few of them are ever imported.
+# Compiling every module takes most of an install, so Python caches only those that are imported.
+unexport PYTHONDONTWRITEBYTECODE
 INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint requirements.lock
 
 .PHONY: demo test lock
