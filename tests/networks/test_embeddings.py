@@ -31,7 +31,12 @@ def stack(pretrained):
     static = resolve(settings={"embeddings.transformer": "static"}, base=config)
     own["pieces"] = load_pretrained(static, ["the"], frozenset()).embeddings["pieces"]
     steps = [Featurizer(each, loaded.files) for each in (loaded.config, static)]
-    return loaded.embeddings | own, lambda rows: {**steps[0](rows), **steps[1](rows)}
+
+    def featurize(rows):
+        return {**steps[0](rows), **steps[1](rows)}
+
+    featurize.length = steps[0].length
+    return loaded.embeddings | own, featurize
 
 
 def embedded(stack, name, rows):

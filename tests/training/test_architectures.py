@@ -125,10 +125,15 @@ def test_a_result_does_not_depend_on_its_batch(trained):
 
 def test_empty_and_very_long_texts(trained):
     assert [doc.entities for doc in trained.tagger.pipe(["", " \n"])] == [(), ()]
-    text = "one two six ten " * 500
-    ends = [entity.end for entity in trained.tagger(text).entities]
-    assert max(ends) > len(text) - 100
-    assert all(text[end] == " " for end in ends)
+    # A model of so few texts knows this one only as a paragraph of its own.
+    long, known = "one two six ten " * 500 + "\n\n", "one two six ten"
+    entities = trained.tagger(long + known).entities
+    assert [entity.text for entity in entities if entity.start >= len(long)] == [
+        "one",
+        "six",
+        "ten",
+    ]
+    assert all(long[entity.end] == " " for entity in entities if entity.start < len(long))
 
 
 def test_a_config_with_another_label_is_refused(trained, tmp_path):

@@ -10,6 +10,7 @@ from tiny import DEV, TINY, TRAIN, assignments
 import nestner
 from nestner import Document, Entity, NestnerError
 from nestner.config.resolve import resolve
+from nestner.inference import pipeline
 from nestner.inference.folder import read_spec
 from nestner.inference.scores import calibrated
 from nestner.training import quantization
@@ -50,6 +51,12 @@ def accurate(tmp_path_factory, pretrained):
     return trained(folder, preset="accurate", encoder=encoder, settings=TINY, epochs=2)
 
 
+@pytest.fixture
+def with_rivals(fast, accurate, monkeypatch):
+    """Teachers and members hand on all their scores, also those that lose to an overlapping one."""
+    monkeypatch.setattr(pipeline, "without_weaker_rivals", lambda entities, _: entities)
+
+
 def test_raw_text_teaches_a_student_what_its_own_data_cannot(cli, tmp_path, fast):
     nestner.write(DOCUMENTS[::10], tmp_path / "few.jsonl")
     raw = [Document(each.text) for each in DOCUMENTS + HELD_OUT[:2]]
@@ -63,10 +70,11 @@ def test_raw_text_teaches_a_student_what_its_own_data_cannot(cli, tmp_path, fast
     assert "104 documents of raw text" in (tmp_path / "student" / "README.md").read_text()
 
 
-def test_a_target_mixes_the_gold_with_the_teachers_mean(fast, accurate):
+def test_a_target_mixes_the_gold_with_the_teachers_mean(fast, accurate, request):
     config = resolve(settings={"training.teacher_weight": 0.25})
     corpus = prepare(DOCUMENTS, HELD_OUT, config)
     taught = Teaching.open([fast, accurate], []).taught(corpus, config, 1)
+    request.getfixturevalue("with_rivals")
     expected = sum(0.75 * len(document.entities) for document in DOCUMENTS)
     for model in (fast, accurate):
         found = nestner.load(model).pipe(DOCUMENTS, threshold=0.01)
@@ -139,7 +147,7 @@ def test_what_cannot_be_continued_is_refused(tmp_path, fast, accurate):
     assert not (tmp_path / "new").exists()
 
 
-def test_an_ensembles_score_is_its_members_mean(cli, tmp_path, fast, accurate):
+def test_an_ensembles_score_is_its_members_mean(cli, tmp_path, fast, accurate, with_rivals):
     folder = tmp_path / "ensemble"
     outcome = cli("ensemble", fast, accurate, "genia", "--dev", DEV, "-o", folder)
     assert "The dev data lacks DNA" in outcome.err
