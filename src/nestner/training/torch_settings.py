@@ -1,8 +1,10 @@
 """PyTorch's global settings, for the length of a run."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import numpy as np
 import torch
 
 from nestner.inference.tagger import thread_count
@@ -21,7 +23,27 @@ def torch_threads(asked: int | None, team: Team) -> Iterator[int]:
     threads = previous if is_shared_out else thread_count(asked, _MOST_DEFAULT_THREADS)
     torch.set_num_threads(threads)
     try:
-        with torch.random.fork_rng([team.device] if team.device.type == "cuda" else []):
+        with (
+            torch.random.fork_rng([team.device] if team.device.type == "cuda" else []),
+            _without_subnormals(),
+        ):
             yield threads
     finally:
         torch.set_num_threads(previous)
+
+
+@contextmanager
+def _without_subnormals() -> Iterator[None]:
+    """Gradients fade into subnormal numbers as a model learns, on which Intel CPUs crawl.
+
+    The mode belongs to this thread. PyTorch's workers inherit it if they start later.
+    """
+    was_flushing = sys.float_info.min / 2 == 0
+    # NumPy would warn, if it first looked at these types in that mode.
+    for kind in (np.float32, np.float64):
+        np.finfo(kind)
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(was_flushing)
