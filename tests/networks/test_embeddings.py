@@ -1,5 +1,7 @@
 """Every kind of embedding: its export, its batches, and its slow and obvious twin."""
 
+import json
+
 import numpy as np
 import pytest
 import torch
@@ -7,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nestner.config.resolve import resolve
-from nestner.inference.inputs.featurizer import Featurizer
+from nestner.inference.inputs.featurizer import TOKENIZER_FILE, Featurizer
 from nestner.inference.inputs.subwords import overlapping_segments
 from nestner.inference.inputs.vocabulary import Vocabulary
 from nestner.inference.runtime import OnnxGraphs
@@ -113,3 +115,31 @@ def test_subwords_do_not_depend_on_how_a_word_is_typed(stack):
     )
     for name in ("pieces", "word_pieces"):
         np.testing.assert_array_equal(typed[name], plain[name])
+
+
+@pytest.mark.parametrize("mode", ["tuned", "static"])
+@pytest.mark.parametrize(
+    ("text", "asked", "is_lowered"),
+    [
+        ("NO CHEST PAIN and fever", None, True),
+        ("the patient has no fever and no HIV", None, False),
+        ("NO CHEST PAIN and fever", False, False),
+        ("the patient has no fever", True, True),
+    ],
+)
+def test_text_typed_in_capitals_gets_the_subwords_of_small_letters(
+    pretrained, mode, text, asked, is_lowered
+):
+    settings = {"encoder.name": pretrained["encoder.name"], "embeddings.transformer": mode}
+    config = resolve(settings=settings | {"embeddings.lower_capitals": asked})
+    loaded = load_pretrained(config, text.split(), frozenset())
+    assert loaded.config.embeddings.lower_capitals is is_lowered
+    cased = json.loads(loaded.files[TOKENIZER_FILE]) | {"normalizer": None}
+    featurize = Featurizer(loaded.config, {TOKENIZER_FILE: json.dumps(cased).encode()})
+
+    def pieces(word):
+        arrays = featurize([Example([word], [], [])])
+        return arrays["word_pieces" if mode == "static" else "pieces"].tolist()
+
+    assert (pieces("PAIN") == pieces("pain")) is is_lowered
+    assert pieces("Pain") != pieces("pain")

@@ -65,6 +65,8 @@ class EmbeddingsConfig(Section, frozen=True):
     transformer_dropout: bool = True
     max_pieces: Annotated[int, Meta(ge=16)] = 256
     static_dimensions: Count = 64
+    # None means "if the training text is often typed in capitals".
+    lower_capitals: bool | None = None
 
 
 class HeadConfig(Section, frozen=True):

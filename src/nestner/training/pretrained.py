@@ -25,6 +25,8 @@ from nestner.training.vector_file import read_vectors
 log = logging.getLogger("nestner")
 
 _LEAST_COVERAGE = 0.05
+# Above this share, capitals are a habit of typing, and no longer mark abbreviations.
+_USUAL_CAPITALS = 0.2
 
 
 @dataclass
@@ -53,6 +55,9 @@ def load_pretrained(config: Config, words: list[str], skip: frozenset[str]) -> P
     if transformer_mode(config) and not skip & {"transformer", "outermost"}:
         transformer = load_transformer(config.encoder.name)
         chosen = _fitted(chosen, transformer)
+        if chosen.lower_capitals is None:
+            capitals = sum(word.isupper() for word in words)
+            chosen = replace(chosen, lower_capitals=capitals > _USUAL_CAPITALS * len(words))
         if chosen.transformer == "static":
             pieces = transformer.model.get_input_embeddings().weight
             loaded.embeddings["pieces"] = StaticPieces(pieces, chosen.static_dimensions)

@@ -44,11 +44,13 @@ class Featurizer:
             # Imported late, to keep the start of the light models quick.
             from nestner.inference.inputs.subwords import Subwords, WordPieces
 
-            tokenizer, is_static = files[TOKENIZER_FILE].decode(), chosen.transformer == "static"
-            step = WordPieces(tokenizer) if is_static else Subwords(tokenizer, chosen.max_pieces)
-            self._steps.append(step)
-            if isinstance(step, Subwords):
-                self._length = step.count
+            tokenizer, lower = files[TOKENIZER_FILE].decode(), bool(chosen.lower_capitals)
+            if chosen.transformer == "static":
+                self._steps.append(WordPieces(tokenizer, lower_capitals=lower))
+            else:
+                subwords = Subwords(tokenizer, chosen.max_pieces, lower_capitals=lower)
+                self._steps.append(subwords)
+                self._length = subwords.count
 
     def length(self, window: Tokens) -> int:
         return self._length(window)

@@ -16,13 +16,13 @@ _pack_row = Struct(f"={_WORD_PIECES}i").pack
 
 
 class Subwords:
-    def __init__(self, tokenizer_json: str, max_pieces: int) -> None:
+    def __init__(self, tokenizer_json: str, max_pieces: int, *, lower_capitals: bool) -> None:
         self._tokenizer = _plain_tokenizer(tokenizer_json)
         framed = self._tokenizer.encode("a")
         plain = [at for at, owner in enumerate(framed.sequence_ids) if owner is not None]
         self._opening, self._closing = framed.ids[: plain[0]], framed.ids[plain[-1] + 1 :]
         self._room = max_pieces - len(self._opening) - len(self._closing)
-        self._pieces_of = lru_cache(maxsize=1 << 16)(partial(_cut, self._tokenizer))
+        self._pieces_of = lru_cache(maxsize=1 << 16)(partial(_cut, self._tokenizer, lower_capitals))
 
     def count(self, window: Tokens) -> int:
         return sum(len(self._pieces_of(word[:LONGEST_WORD])) for word in window.words)
@@ -56,8 +56,8 @@ class Subwords:
 class WordPieces:
     """`word_pieces` [U, 5]: each distinct word's first piece, its last, some between, and -1."""
 
-    def __init__(self, tokenizer_json: str) -> None:
-        self._tokenizer = _plain_tokenizer(tokenizer_json)
+    def __init__(self, tokenizer_json: str, *, lower_capitals: bool) -> None:
+        self._pieces_of = partial(_cut, _plain_tokenizer(tokenizer_json), lower_capitals)
         self._row_of = lru_cache(maxsize=1 << 16)(self._row)
 
     def __call__(self, batch: Batch) -> Arrays:
@@ -66,7 +66,7 @@ class WordPieces:
         return {"word_pieces": rows.astype(np.int64)}
 
     def _row(self, word: str) -> bytes:
-        pieces = _cut(self._tokenizer, word)
+        pieces = self._pieces_of(word)
         row = pieces[:1] + pieces[-1:] + pieces[1:-1] + [-1] * _WORD_PIECES
         return _pack_row(*row[:_WORD_PIECES])
 
@@ -78,9 +78,12 @@ def _plain_tokenizer(tokenizer_json: str) -> Tokenizer:
     return tokenizer
 
 
-def _cut(tokenizer: Tokenizer, word: str) -> list[int]:
+def _cut(tokenizer: Tokenizer, lower_capitals: bool, word: str) -> list[int]:
+    word = plain_form(word)
+    if lower_capitals and word.isupper():
+        word = word.lower()
     # The space makes it the start of a word for tokenizers that mark those.
-    text = " " + plain_form(word).encode(errors="replace").decode()
+    text = " " + word.encode(errors="replace").decode()
     pieces: list[int] = tokenizer.encode(text, add_special_tokens=False).ids
     return pieces
 
