@@ -8,6 +8,7 @@ import torch
 
 # In a new process, whose worker threads have not started yet.
 PROGRAM = """
+import nestner
 import torch
 from nestner.training.team import Team
 from nestner.training.torch_settings import torch_threads
@@ -16,6 +17,7 @@ def subnormals(count):
     return int((torch.full((count,), 1e-30) * 1e-10).view(torch.int32).count_nonzero())
 
 with torch_threads(2, Team("cpu")):
+    nestner.load("genia")("As a teacher would, this opens the first ONNX Runtime session.")
     print(subnormals(1_000_000))
 print(subnormals(8))
 """

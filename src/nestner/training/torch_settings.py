@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import numpy as np
+import onnx
 import torch
 
+from nestner.inference.runtime import OnnxGraphs
 from nestner.inference.tagger import thread_count
 from nestner.training.team import Team
 
@@ -42,8 +44,19 @@ def _without_subnormals() -> Iterator[None]:
     # NumPy would warn, if it first looked at these types in that mode.
     for kind in (np.float32, np.float64):
         np.finfo(kind)
+    _open_a_session()
     torch.set_flush_denormal(True)
     try:
         yield
     finally:
         torch.set_flush_denormal(was_flushing)
+
+
+def _open_a_session() -> None:
+    """ONNX Runtime turns flushing off as it opens a process's first session, so let it now."""
+    value = onnx.helper.make_tensor_value_info("value", onnx.TensorProto.FLOAT, [1])
+    graph = onnx.helper.make_graph([], "nothing", [value], [value])
+    model = onnx.helper.make_model_gen_version(
+        graph, opset_imports=[onnx.helper.make_opsetid("", 17)]
+    )
+    OnnxGraphs({"nothing": model.SerializeToString()})
