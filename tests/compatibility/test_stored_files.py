@@ -1,0 +1,61 @@
+"""What an earlier release stored still opens, and means the same."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from compatibility.stored_files import ARCHIVES, DATA, DOCUMENTS, answers, training
+
+import nestner
+from nestner.inference.folder import FORMAT_VERSION
+
+
+@pytest.fixture(params=sorted(ARCHIVES.glob("*.zip")), ids=lambda path: path.stem)
+def stored(request, tmp_path, monkeypatch):
+    """Works in the unpacked archive, and gives the answers that its models had."""
+    shutil.unpack_archive(request.param, tmp_path)
+    monkeypatch.chdir(tmp_path)
+    return json.loads(Path("answers.json").read_text())
+
+
+def test_the_current_format_has_an_archive():
+    assert (ARCHIVES / f"format-{FORMAT_VERSION}.zip").exists()
+
+
+def test_models_give_the_answers_that_they_gave(stored):
+    for name, before in stored.items():
+        assert before, name
+        # int8 rounds differently from one CPU to another.
+        tolerance = 0.05 if name == "int8" else 0.001
+        assert answers(f"models/{name}") == pytest.approx(before, abs=tolerance), name
+
+
+@pytest.mark.parametrize("name", ["fast", "accurate", "mlc", "br", "stacked"])
+def test_training_goes_on_from_stored_weights(stored, cli, name):
+    still = ["--set=training.learning_rate=1e-9", "--set=training.frozen_epochs=0", "--epochs=1"]
+    outcome = cli(
+        "train", "data.jsonl", *DATA, "-o", "on", "--start-from", f"models/{name}", *still
+    )
+    assert outcome.code == 0, outcome.err
+    assert answers("on").keys() == stored[name].keys()
+
+
+def test_a_stopped_run_resumes(stored, cli):
+    outcome = cli(*json.loads(Path("unfinished.json").read_text()), "--resume")
+    assert "Resuming after" in outcome.err
+    assert answers("unfinished").keys() == stored["fast"].keys()
+
+
+def test_a_language_model_serves_a_new_run(stored, cli):
+    outcome = cli(*training("new", "--set=embeddings.language_model=pretrained", "--epochs=1"))
+    assert outcome.code == 0, outcome.err
+
+
+def test_json_lines_open_whole(stored):
+    def whole(documents):
+        return [
+            (d.text, d.id, d.meta, d.entities, [e.score for e in d.entities]) for d in documents
+        ]
+
+    assert whole(nestner.read("data.jsonl")) == whole(DOCUMENTS)
