@@ -126,9 +126,10 @@ def per_label_gain(tagger, dev) -> float:
             for value in THRESHOLDS
         }
         best = max(reports, key=lambda value: reports[value].overall.f1)
-        by_label = {
+        # A label that this half lacks keeps the shared threshold.
+        by_label = dict.fromkeys(tagger.labels, best) | {
             label: max(reports, key=lambda value, name=label: reports[value].labels[name].f1 or 0)
-            for label in reports[best].labels
+            for label in {entity.label for each in dev[half::2] for entity in each.entities}
         }
         shared += above(generous[1 - half :: 2], dict.fromkeys(tagger.labels, best))
         own += above(generous[1 - half :: 2], by_label)
