@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from compatibility.stored_files import ARCHIVES, DATA, DOCUMENTS, answers, training
+from compatibility.stored_files import ARCHIVES, DATA, DOCUMENTS, WITH_WEIGHTS, answers, training
 
 import nestner
 from nestner.inference.folder import FORMAT_VERSION
@@ -31,7 +31,7 @@ def test_models_give_the_answers_that_they_gave(stored):
         assert answers(f"models/{name}") == pytest.approx(before, abs=tolerance), name
 
 
-@pytest.mark.parametrize("name", ["fast", "accurate", "mlc", "br", "stacked"])
+@pytest.mark.parametrize("name", WITH_WEIGHTS)
 def test_training_goes_on_from_stored_weights(stored, cli, name):
     still = ["--set=training.learning_rate=1e-9", "--set=training.frozen_epochs=0", "--epochs=1"]
     outcome = cli(
