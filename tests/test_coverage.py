@@ -1,14 +1,20 @@
 """Partial annotation, from the file to the model and its score."""
 
+from itertools import combinations, pairwise
 from random import Random
 
 import pytest
+import torch
+from msgspec import structs
 from tiny import TINY
 
 import nestner
 from nestner import Coverage, Document, Entity, NestnerError
 from nestner.config.settings import Config
+from nestner.evaluation.partial_gold import judged
+from nestner.inference.finder import NoModel
 from nestner.training.data.corpus import examples_of
+from nestner.training.data.targets import targets_of
 
 PEOPLE, PLACES = ["Ada", "Bo", "Cyrus", "Dana"], ["Oslo", "Lima", "Turku", "Accra"]
 
@@ -63,6 +69,7 @@ def test_an_impossible_statement_is_refused(annotated, cause):
 @pytest.mark.parametrize("name", ["a.jsonl", "a.json", "a.parquet"])
 def test_it_is_stored_under_a_version_that_the_first_release_refuses(tmp_path, name):
     coverages = [Coverage(["LOC"]), Coverage([], [(0, 2)]), Coverage(stretches=[]), None]
+    coverages.append(Coverage(flat=True))
     documents = [Document("Oslo", [Entity(0, 4, "LOC")], annotated=each) for each in coverages]
     nestner.write(documents, tmp_path / name)
     assert [each.annotated for each in nestner.read(tmp_path / name)] == coverages
@@ -85,6 +92,48 @@ def test_only_what_was_looked_for_is_scored():
     gold = Document(text, [ada, lima], annotated=Coverage(["PER"], [(0, 19)]))
     score = nestner.evaluate([gold], [Document(text, [ada, bo, oslo, cyrus, lima])]).overall
     assert (score.precision, score.recall) == (pytest.approx(2 / 3), 1)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_flat_annotation_leaves_other_labels_unknown_inside_its_entities(seed):
+    random, labels = Random(seed), ("A", "B")
+    edges = pairwise(sorted(random.sample(range(13), 6)))
+    marked = [Entity(*span, random.choice(labels)) for span in edges if random.random() < 0.7]
+    gold = Document("," * 12, marked, annotated=Coverage(flat=True))
+    spans = list(combinations(range(13), 2))
+    every = [Entity(*span, label) for span in spans for label in labels]
+
+    def is_unknown(entity):
+        return any(
+            outer.start <= entity.start
+            and entity.end <= outer.end
+            and entity.text != outer.text
+            and entity.label != outer.label
+            for outer in gold.entities
+        )
+
+    predicted = gold.with_entities(every)
+    known = {each for each in predicted.entities if not is_unknown(each)}
+    assert set(judged(gold, predicted).entities) == known
+    spec = structs.replace(NoModel().spec, labels=labels)
+    targets = targets_of(examples_of([gold], Config(), 48)[0], spec, torch.device("cpu"))
+    rows = torch.tensor([(0, start, end - 1) for start, end in spans])
+    counted = targets.counted(rows, torch.zeros(len(rows), 2)).flatten().tolist()
+    assert counted == [each in known for each in every]
+    unknown = [
+        [
+            any(e.start <= n < e.end > e.start + 1 and e.label != label for e in marked)
+            for label in labels
+        ]
+        for n in range(12)
+    ]
+    assert (~targets.annotated_tokens[0]).tolist() == unknown
+
+
+def test_a_flat_corpus_keeps_its_own_labels_too(tmp_path, cli, corpora_of_two_labels):
+    cli("convert", corpora_of_two_labels / "people.jsonl", tmp_path / "flat.jsonl", "--flat")
+    (document, *_) = nestner.read(tmp_path / "flat.jsonl", own_labels=True)
+    assert document.annotated == Coverage(["PER"], flat=True)
 
 
 def test_corpora_with_other_labels_are_noticed(corpora_of_two_labels, cli):

@@ -14,15 +14,19 @@ class Coverage:
     """Outside it, an unmarked span is unknown: training does not learn it, nor scoring count it.
 
     None stands for every label, or for the whole text. Stretches that touch are joined.
+    In `flat` annotation, nobody looked for other labels inside a marked entity. Its own label does
+    count there, or a model would take every part of a name for a name.
     """
 
     labels: tuple[str, ...] | None
     stretches: tuple[tuple[int, int], ...] | None
+    flat: bool
 
     def __init__(
         self,
         labels: Iterable[str] | None = None,
         stretches: Iterable[tuple[int, int]] | None = None,
+        flat: bool = False,
     ) -> None:
         if labels is not None:
             labels = [labels] if isinstance(labels, str) else list(labels)
@@ -31,6 +35,7 @@ class Coverage:
             labels = tuple(sorted({label.strip() for label in labels}))
         object.__setattr__(self, "labels", labels)
         object.__setattr__(self, "stretches", None if stretches is None else _joined(stretches))
+        object.__setattr__(self, "flat", bool(flat))
 
     def has_label(self, label: str) -> bool:
         return self.labels is None or label in self.labels
@@ -42,7 +47,7 @@ class Coverage:
         return after > 0 and end <= self.stretches[after - 1][1]
 
     def only(self, labels: Iterable[str]) -> "Coverage":
-        return Coverage(filter(self.has_label, labels), self.stretches)
+        return Coverage(filter(self.has_label, labels), self.stretches, self.flat)
 
 
 def _joined(stretches: Iterable[tuple[int, int]]) -> tuple[tuple[int, int], ...]:

@@ -43,6 +43,10 @@ CASES = {
     "same label nested": library_after(20),
     "over a line end": case("Port\nLouis", (0, 10, "LOC")),
     "over a full stop": case("Insuf. Renal seen", (0, 12, "DISEASE")),
+    "zero-width space": case("Augs\u200bburg won", (0, 9, "LOC")),
+    "hyphenated": case("to Frank-\nfurt", (3, 14, "LOC")),
+    "Arabic prefix": case("الطقس جميل ببيروت", (12, 17, "LOC")),
+    "Hebrew prefixes": case("גר ובלונדון", (5, 11, "LOC")),
     "after many sentences": case("It rained. " * 8 + "Then Nairobi called.", (93, 100, "LOC")),
 }
 

@@ -148,7 +148,7 @@ def boxes(
         raise NestnerError("--at takes epochs from 0 up.")
     length = dict.fromkeys(("training.epochs", "training.patience"), max(1, epochs[-1]))
     config = resolve(settings=length, base=_box_settings(preset, settings))
-    paragraphs = list(whole_paragraphs(Document(text)))
+    paragraphs = list(whole_paragraphs(Document(text), tidy=config.encoder.tidy_text))
     if len(paragraphs) != 1 or len(paragraphs[0].words) > _MOST_WORDS:
         raise NestnerError(f"--text takes one sentence, of 1 to {_MOST_WORDS} tokens.")
     from nestner.training.run import run_training

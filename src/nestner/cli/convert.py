@@ -9,7 +9,8 @@ from nestner.cli.flags.groups import with_flag_groups
 from nestner.cli.flags.writing import OutputFormat, Sentences, each_of
 from nestner.errors import NestnerError
 from nestner.formats.api import ReadOptions, stream, write
-from nestner.formats.relabelling import covering, relabelled
+from nestner.formats.label_sets import covering
+from nestner.formats.relabelling import relabelled
 
 _Labels = list[str] | None
 
@@ -34,6 +35,9 @@ def convert(
     annotated: Annotated[
         _Labels, typer.Option(metavar="LABELS", help="Record that only these were looked for.")
     ] = None,
+    flat: Annotated[
+        bool, typer.Option("--flat", help="Record that nobody looked for nested labels.")
+    ] = False,
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace a brat folder, or the input itself.")
     ] = False,
@@ -48,8 +52,8 @@ def convert(
     if rename or keep or drop:
         pairs = [_pair(rule) for rule in each_of(rename)]
         documents = relabelled(documents, rename=pairs, keep=each_of(keep), drop=each_of(drop))
-    if annotated:
-        documents = covering(documents, each_of(annotated))
+    if annotated or flat:
+        documents = covering(documents, each_of(annotated), flat)
     write(documents, target, format=to, overwrite=overwrite, sentences=sentences)
 
 

@@ -22,8 +22,10 @@ PACING = ("max_minutes", "checkpoint_seconds", "device", "passes", "recompute")
 FORMERLY = {
     "embeddings.normalise_layers": False,
     "embeddings.real_text": False,
+    "encoder.tidy_text": False,
     "head.fragments": False,
     "training.decay_transformer_norms": True,
+    "training.recase_rate": 0.0,
     "training.trust_dev": True,
 }
 
@@ -48,6 +50,7 @@ class EncoderConfig(Section, frozen=True):
     word_dropout: Rate = 0.05
     feature_dropout: Rate = 0.3
     window_tokens: Annotated[int, Meta(ge=16)] = 384
+    tidy_text: bool = True
 
 
 class EmbeddingsConfig(Section, frozen=True):
@@ -137,6 +140,7 @@ class TrainingConfig(Section, frozen=True):
     decay_transformer_norms: bool = False
     neighbour_loss_weight: Weight = 0.3
     join_rate: Rate = 0.15
+    recase_rate: Share = 0.0
     example_tokens: Count = 20
     teacher_weight: Share = 0.5
     keep_labels: bool = True

@@ -1,11 +1,14 @@
 """What there is to know about a model, apart from its weights."""
 
+from collections.abc import Iterator
 from typing import Annotated, NamedTuple
 
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from nestner.config.settings import Config, Count, CrfConfig, Positive, Share, Strategy
+from nestner.document import Document
+from nestner.text.windows import Window, windows
 
 Groups = tuple[tuple[str, ...], ...]
 _LAYERS: tuple[Strategy, ...] = ("innermost", "outermost")
@@ -63,6 +66,11 @@ class ModelSpec(Struct, frozen=True, kw_only=True):
             Part(f"{number}-", replace(self, labels=group, groups=(group,)))
             for number, group in enumerate(self.groups, 1)
         ]
+
+    def windows(self, document: Document) -> Iterator[Window]:
+        """The runs of tokens that this model reads."""
+        own = self.settings.encoder
+        return windows(document, own.window_tokens, self.longest_entity, tidy=own.tidy_text)
 
     def outcomes(self) -> list[tuple[str, str | bool | None]]:
         """The attribute and the value of each of a span's chances. None stands for absent."""

@@ -49,7 +49,8 @@ class Featurizer:
 
             tokenizer, lower = files[TOKENIZER_FILE].decode(), bool(chosen.lower_capitals)
             if chosen.transformer == "static":
-                self._steps.append(WordPieces(tokenizer, lower_capitals=lower))
+                recases = config.encoder.tidy_text
+                self._steps.append(WordPieces(tokenizer, lower_capitals=lower, recases=recases))
             else:
                 subwords = Subwords(tokenizer, chosen)
                 self._steps.append(subwords)

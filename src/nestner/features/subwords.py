@@ -80,9 +80,13 @@ class Subwords:
 
 
 class WordPieces:
-    """`word_pieces` [U, 5]: each distinct word's first piece, its last, some between, and -1."""
+    """`word_pieces` [U, 5]: each distinct word's first piece, its last, some between, and -1.
 
-    def __init__(self, tokenizer_json: str, *, lower_capitals: bool) -> None:
+    If it `recases`, a word all in one case is read in the case that the vocabulary knows best.
+    """
+
+    def __init__(self, tokenizer_json: str, *, lower_capitals: bool, recases: bool) -> None:
+        self._recases = recases
         self._pieces_of = partial(_cut, _plain_tokenizer(tokenizer_json), lower_capitals)
         self._row_of = lru_cache(maxsize=1 << 16)(self._row)
 
@@ -93,6 +97,9 @@ class WordPieces:
 
     def _row(self, word: str) -> bytes:
         pieces = self._pieces_of(word)
+        if self._recases and len(pieces) > 1 and (word.islower() or word.isupper()):
+            others = (other for other in (word.lower(), word.capitalize()) if other != word)
+            pieces = min([pieces, *map(self._pieces_of, others)], key=len)
         row = pieces[:1] + pieces[-1:] + pieces[1:-1] + [-1] * _WORD_PIECES
         return _pack_row(*row[:_WORD_PIECES])
 

@@ -1,11 +1,12 @@
-"""The corpora in one folder may each have been annotated for other labels."""
+"""Recording what a corpus was annotated for, which may differ between those of one folder."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from nestner.coverage import Coverage
 from nestner.document import Document
+from nestner.errors import NestnerError
 from nestner.formats.io.source import Reading
 from nestner.formats.notes import listed, shown
 from nestner.formats.spans.annotators import Item
@@ -13,6 +14,21 @@ from nestner.formats.spans.annotators import Item
 # A smaller corpus may lack a label because of what it is about.
 _LEAST_DOCUMENTS = 20
 _LEAST_EXPECTED = 20
+
+
+def covering(
+    documents: Iterable[Document], labels: Sequence[str], flat: bool
+) -> Iterator[Document]:
+    """Each says that only `labels`, if any, were looked for. One that has another belies that."""
+    for document in documents:
+        others = sorted({entity.label for entity in document.entities} - set(labels))
+        if labels and others:
+            raise NestnerError(
+                f"--annotated lacks the data's label {others[0]!r}. Add it, or --drop it."
+            )
+        own = document.annotated or Coverage()
+        coverage = Coverage(labels or own.labels, own.stretches, flat or own.flat)
+        yield replace(document, annotated=coverage)
 
 
 def by_corpus(items: Iterable[Item], reading: Reading) -> Iterator[Item]:
@@ -51,10 +67,13 @@ def _documents(item: Item) -> list[Document]:
 
 
 def _covering(item: Item, coverage: Coverage) -> Item:
-    """A document's own statement stands."""
+    """A document's own statement stands, unless it says only that it is flat."""
 
     def covered(document: Document) -> Document:
-        return document if document.annotated else replace(document, annotated=coverage)
+        own = document.annotated or Coverage()
+        if own.labels is not None or own.stretches is not None:
+            return document
+        return replace(document, annotated=replace(coverage, flat=own.flat))
 
     if isinstance(item, Document):
         return covered(item)

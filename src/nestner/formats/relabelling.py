@@ -1,11 +1,10 @@
-"""Renames, collapses and drops labels, and records which were looked for."""
+"""Renames, collapses and drops labels."""
 
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from nestner.coverage import Coverage
 from nestner.document import Document, Entity, Link
 from nestner.errors import NestnerError, suggest
 from nestner.formats.notes import listed
@@ -37,9 +36,8 @@ def relabelled(
 
     for document in documents:
         if (coverage := document.annotated) and coverage.labels:
-            coverage = Coverage(
-                filter(wanted.get, map(new_name, coverage.labels)), coverage.stretches
-            )
+            labels = filter(wanted.get, map(new_name, coverage.labels))
+            coverage = replace(coverage, labels=tuple(labels))
         entities: dict[Entity, Entity] = {}
         for entity in document.entities:
             if wanted[label := new_name(entity.label)]:
@@ -71,17 +69,6 @@ def relabelled(
             counts["attributes"],
             counts["links"],
         )
-
-
-def covering(documents: Iterable[Document], labels: Sequence[str]) -> Iterator[Document]:
-    """Each says that only `labels` were looked for. One that has another label belies that."""
-    for document in documents:
-        if others := sorted({entity.label for entity in document.entities} - set(labels)):
-            raise NestnerError(
-                f"--annotated lacks the data's label {others[0]!r}. Add it, or --drop it."
-            )
-        stretches = document.annotated.stretches if document.annotated else None
-        yield replace(document, annotated=Coverage(labels, stretches))
 
 
 def _relinked(link: Link, renamed: dict[Entity, Entity]) -> Link:

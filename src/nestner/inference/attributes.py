@@ -13,7 +13,7 @@ from nestner.errors import NestnerError
 from nestner.inference.finder import Finder
 from nestner.inference.scores import calibrated
 from nestner.text.alignment import place
-from nestner.text.windows import Window, windows
+from nestner.text.windows import Window
 
 _DOCUMENTS_AT_ONCE = 64
 _BATCH_WINDOWS = 16
@@ -66,7 +66,7 @@ def _asked(
 ) -> Iterator[tuple[Window, dict[Entity, tuple[int, int]]]]:
     """An entity is judged in the window that owns its start, as far as it lies there."""
     waiting = list(reversed(document.entities))
-    for window in windows(document, spec.settings.encoder.window_tokens, spec.longest_entity):
+    for window in spec.windows(document):
         entities = {}
         while waiting and waiting[-1].start < window.offsets[window.owned[-1]][1]:
             entity, _, span, *_ = place(waiting.pop(), window.offsets)

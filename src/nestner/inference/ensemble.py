@@ -82,6 +82,7 @@ class Ensemble:
 def ensemble_spec(members: Sequence[ModelSpec]) -> ModelSpec:
     """Its threshold and calibration are yet to be chosen."""
     window = max(member.settings.encoder.window_tokens for member in members)
+    is_tidy = all(member.settings.encoder.tidy_text for member in members)
     labels = {label for member in members for label in member.labels}
     may_overlap = {
         label for each in members for label in each.labels if label not in each.disjoint_labels
@@ -101,7 +102,8 @@ def ensemble_spec(members: Sequence[ModelSpec]) -> ModelSpec:
         longest_entity=max(member.longest_entity for member in members),
         training_seconds=round(sum(member.training_seconds for member in members), 1),
         settings=Config(
-            EncoderConfig(window_tokens=window), head=HeadConfig(abbreviations=follows)
+            EncoderConfig(window_tokens=window, tidy_text=is_tidy),
+            head=HeadConfig(abbreviations=follows),
         ),
         members=tuple(members),
     )

@@ -15,7 +15,7 @@ from nestner.inference.abbreviations import with_abbreviations
 from nestner.inference.attributes import chosen
 from nestner.inference.finder import Finder
 from nestner.inference.overlap_filter import without_weaker_rivals
-from nestner.text.windows import Window, windows
+from nestner.text.windows import Window
 
 # Windows are sorted by length within a chunk. A stream starts small, for a quick first result.
 _FIRST_CHUNK_TOKENS = 256
@@ -112,7 +112,7 @@ def cut_into_chunks(
     chunk, budget = Chunk(), next(budgets)
     for document in documents:
         result = _Result(document)
-        for window in windows(document, spec.settings.encoder.window_tokens, spec.longest_entity):
+        for window in spec.windows(document):
             if chunk.tokens >= budget:
                 yield chunk
                 chunk, budget = Chunk(), next(budgets)

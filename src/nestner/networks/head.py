@@ -26,6 +26,8 @@ class Targets(NamedTuple):
     gold: Tensor  # [G, 4]
     certainty: Tensor  # [G]: 1, or what the teachers make of it
     annotated: Tensor  # [B, T, Z]: false where nobody looked for that label
+    # The first token, last token and label of the flat entity around each token, or -1.
+    opaque: Tensor  # [B, T, 3]
     # The entities that are in pieces or have attributes to learn: a mention and a label each.
     mentions: Tensor  # [M, 8]
     mention_certainty: Tensor  # [M]
@@ -33,7 +35,21 @@ class Targets(NamedTuple):
 
     def counted(self, spans: Tensor, wanted: Tensor) -> Tensor:
         """[N, Z]: an unmarked span is a negative only if all of it was annotated for the label."""
-        return ((sum_over((~self.annotated).float(), spans) == 0) | (wanted > 0)).float()
+        around = self.opaque[spans[:, 0], spans[:, FIRST]]
+        is_shorter = (around[:, :2] != spans[:, FIRST : LAST + 1]).any(dim=1)
+        is_inside = is_shorter & (around[:, 1] >= spans[:, LAST])
+        is_annotated = sum_over((~self.annotated).float(), spans) == 0
+        is_hidden = is_inside.unsqueeze(1) & self._is_other_label(around)
+        return ((is_annotated & ~is_hidden) | (wanted > 0)).float()
+
+    @property
+    def annotated_tokens(self) -> Tensor:
+        """[B, T, Z]: false where an unmarked entity with that label may lie."""
+        return self.annotated & ~self._is_other_label(self.opaque)
+
+    def _is_other_label(self, opaque: Tensor) -> Tensor:
+        labels = torch.arange(self.annotated.size(2), device=opaque.device)
+        return (opaque[..., 2:] >= 0) & (opaque[..., 2:] != labels)
 
 
 class Head(nn.Module, ABC):

@@ -40,9 +40,9 @@ class Placement(NamedTuple):
     gaps: tuple[Span, ...] = ()
 
 
-def align(document: Document) -> tuple[list[Window], list[Placement]]:
+def align(document: Document, *, tidy: bool = True) -> tuple[list[Window], list[Placement]]:
     """The document's paragraphs, and the place of each entity in them."""
-    paragraphs = list(whole_paragraphs(document))
+    paragraphs = list(whole_paragraphs(document, tidy=tidy))
     return paragraphs, list(_placements(document, paragraphs))
 
 

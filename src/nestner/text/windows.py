@@ -7,6 +7,7 @@ from itertools import chain, islice
 
 from nestner.document import Document, Span
 from nestner.text.lines import deliberate_breaks, paragraphs
+from nestner.text.mending import mended, mended_word, needs_mending
 from nestner.text.tokens import tokenize
 
 # Tokens that a window reads beyond either end of any span that it answers for.
@@ -33,7 +34,9 @@ class Window:
         return [at for at in range(1, len(offsets)) if offsets[at - 1][1] == offsets[at][0]]
 
 
-def windows(document: Document, size: int, longest_entity: int) -> Iterator[Window]:
+def windows(
+    document: Document, size: int, longest_entity: int, *, tidy: bool = False
+) -> Iterator[Window]:
     """Windows of about `size` tokens, lazily. A paragraph that fits is not cut.
 
     Every span of up to `longest_entity` tokens lies whole in the window that owns it.
@@ -42,7 +45,10 @@ def windows(document: Document, size: int, longest_entity: int) -> Iterator[Wind
     size = max(size, 3 * overlap)
     text = document.text
     for start, end in paragraphs(text):
-        tokens = tokenize(text, _given_tokens(document, start, end), start, end)
+        given = _given_tokens(document, start, end)
+        tokens = tokenize(text, given, start, end)
+        if is_mended := tidy and needs_mending(text, start, end):
+            tokens = mended(text, tokens, {first for first, _ in given})
         coming_breaks = chain(deliberate_breaks(text, start, end), [end])
         breaks: list[int] = []
         offsets = list(islice(tokens, size + 1))
@@ -54,9 +60,18 @@ def windows(document: Document, size: int, longest_entity: int) -> Iterator[Wind
                 breaks.append(next(coming_breaks))
             breaks = breaks[bisect_left(breaks, shown[0][0] + 1) :]
             after_break = {bisect_left(shown, (position, 0)) for position in breaks[:-1]}
+            words = [text[left:right] for left, right in shown]
+            if is_mended:
+                words = list(map(mended_word, words))
+                # A break inside a word is none.
+                after_break = {
+                    token
+                    for position in breaks[:-1]
+                    if shown[(token := bisect_left(shown, (position, 0))) - 1][1] <= position
+                }
             yield Window(
                 shown,
-                [text[left:right] for left, right in shown],
+                words,
                 sorted(after_break),
                 range(first_owned, len(shown) if is_last else size - overlap + CONTEXT),
             )
@@ -66,9 +81,9 @@ def windows(document: Document, size: int, longest_entity: int) -> Iterator[Wind
             first_owned = CONTEXT
 
 
-def whole_paragraphs(document: Document) -> Iterator[Window]:
+def whole_paragraphs(document: Document, *, tidy: bool = False) -> Iterator[Window]:
     """Each paragraph as one window, however long it is."""
-    return windows(document, len(document.text), 1)
+    return windows(document, len(document.text), 1, tidy=tidy)
 
 
 def _given_tokens(document: Document, start: int, end: int) -> tuple[Span, ...]:

@@ -67,9 +67,9 @@ def run_training(
         config = as_suits(config, corpus.tokens)
         # An encoder may lack some weights, which it then draws at random.
         torch.manual_seed(config.training.seed)
-        pretrained, warm_start = _pretrained(config, corpus, source), None
-        if source and not extended:
-            warm_start = WarmStart(source)
+        warm_start = WarmStart(source) if source and not extended else None
+        pretrained = _pretrained(config, corpus, source, warm_start)
+        if source and warm_start:
             warm_start.restore_transformer(pretrained.embeddings)
             corpus = with_known_labels(source, corpus, config, threads)
         if teaching:
@@ -123,11 +123,16 @@ def _disjoint_labels(corpus: Corpus, config: Config, source: SourceModel | None)
     return tuple(label for label in corpus.labels if label not in may_overlap)
 
 
-def _pretrained(config: Config, corpus: Corpus, source: SourceModel | None) -> Pretrained:
+def _pretrained(
+    config: Config, corpus: Corpus, source: SourceModel | None, warm_start: WarmStart | None
+) -> Pretrained:
     words = [word for example in corpus.examples for word in example.words]
     if not source:
         return load_pretrained(config, words, skip=frozenset())
-    pretrained = load_pretrained(config, words, skip=frozenset(frozen_embeddings(config)))
+    table = warm_start.finished_table() if warm_start else {}
+    skip = frozenset([*frozen_embeddings(config), *["transformer"] * len(table)])
+    pretrained = load_pretrained(config, words, skip)
+    pretrained.embeddings |= table
     if any(source.files[name] != content for name, content in pretrained.files.items()):
         cause = "the word vectors or the encoder that this model was trained with have changed."
         raise NestnerError(f"{cause} Restore them, or train a new model.", source.folder)
@@ -142,7 +147,7 @@ def _fingerprint(corpus: Corpus, pretrained: Pretrained, sources: dict[str, byte
         for example in corpus.examples:
             digest.update(ascii((example.words, example.spans, example.doubts)).encode())
     for example in corpus.examples:
-        for marks in filter(None, (example.mentions, example.unannotated)):
+        for marks in filter(None, (example.mentions, example.unannotated, example.opaque)):
             digest.update(ascii(marks).encode())
     for content in (pretrained.files | sources).values():
         digest.update(content)

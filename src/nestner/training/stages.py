@@ -112,7 +112,11 @@ def _inner_and_outer(spec: ModelSpec, corpus: Corpus) -> Iterator[Stage]:
     embeddings = replace(main.embeddings, hashed=False, character_units=0, transformer="tuned")
     config = Config(
         encoder=EncoderConfig(
-            main.encoder.name, layers=0, dropout=0.1, window_tokens=main.encoder.window_tokens
+            main.encoder.name,
+            layers=0,
+            dropout=0.1,
+            window_tokens=main.encoder.window_tokens,
+            tidy_text=main.encoder.tidy_text,
         ),
         embeddings=replace(embeddings, vectors=None, tune_vectors=False, language_model=None),
         head=HeadConfig("crf", threshold=0.0),

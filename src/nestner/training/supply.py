@@ -23,7 +23,6 @@ from nestner.networks.embeddings.lower_states import LowerStates
 from nestner.networks.embeddings.transformer import TransformerEmbeddings
 from nestner.networks.graph import frozen_graph
 from nestner.networks.precision import mixed_precision, uses_bfloat16
-from nestner.text.windows import windows
 from nestner.training.data.corpus import Corpus
 from nestner.training.frozen_inputs import Embed, Frozen, Inputs, VectorCache, embedded
 from nestner.training.pretrained.loading import Pretrained
@@ -105,6 +104,5 @@ class Supply:
 
     def _all_text(self) -> Iterator[Tokens]:
         yield from self._corpus.examples
-        size = self._spec.settings.encoder.window_tokens
         for document in self._corpus.dev:
-            yield from windows(document, size, self._spec.longest_entity)
+            yield from self._spec.windows(document)

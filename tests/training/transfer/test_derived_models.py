@@ -147,8 +147,10 @@ def test_labels_that_the_new_data_lacks_are_kept(tmp_path, of_two_labels, preset
 
 
 def test_what_cannot_be_continued_is_refused(tmp_path, fast, accurate):
+    exported = shutil.copytree(accurate, tmp_path / "exported")
+    (exported / "model.safetensors").unlink()
     with pytest.raises(NestnerError, match="nestner distill"):
-        trained(tmp_path / "new", start_from="genia")
+        trained(tmp_path / "new", start_from=exported)
     with pytest.raises(NestnerError, match=r"encoder\.layers must stay 1"):
         trained(tmp_path / "new", start_from=fast, settings={"encoder.layers": 2})
     mixed = shutil.copytree(accurate, tmp_path / "mixed")

@@ -5,6 +5,7 @@ from nestner.architectures.span.decoder import decode, graph_names
 from nestner.architectures.span.mentions import MOST_GAPS
 from nestner.config.settings import Config, EmbeddingsConfig, EncoderConfig, TrainingConfig
 
+_FAST = Config(training=TrainingConfig(recase_rate=0.15))
 _ACCURATE = Config(
     encoder=EncoderConfig(
         "FacebookAI/xlm-roberta-base", hidden_units=192, layers=1, projection=256
@@ -26,7 +27,7 @@ _ACCURATE = Config(
 ARCHITECTURE = Architecture(
     name="span",
     head=f"{__name__}.head:SpanHead",
-    presets={"fast": Config(), "accurate": _ACCURATE},
+    presets={"fast": _FAST, "accurate": _ACCURATE},
     decode=decode,
     graphs=graph_names,
     gaps=lambda config: MOST_GAPS * config.head.fragments,

@@ -58,7 +58,7 @@ class FragmentHead(nn.Module):
         gold, certainty = targets.mentions[is_split], targets.mention_certainty[is_split]
         pieces = torch.cat([functional.pad(_piece(gold, n), (0, 1), value=n) for n in ROLES])
         exists = pieces[:, FIRST] <= pieces[:, LAST]
-        annotated = targets.annotated.all(dim=2, keepdim=True).expand(-1, -1, len(ROLES))
+        annotated = targets.annotated_tokens.all(dim=2, keepdim=True).expand(-1, -1, len(ROLES))
         token_loss, roles = self.roles.loss(
             states, lengths, pieces[exists], certainty.repeat(len(ROLES))[exists], annotated
         )

@@ -84,7 +84,9 @@ class SpanHead(Head):
         """The gold spans are scored, and the plausible ones."""
         lengths = features["lengths"]
         gold, certainty = targets.gold, targets.certainty
-        token_loss, by_token = self.tokens.loss(states, lengths, gold, certainty, targets.annotated)
+        token_loss, by_token = self.tokens.loss(
+            states, lengths, gold, certainty, targets.annotated_tokens
+        )
         proposed = plausible_spans(
             by_token.detach().cpu().numpy(), lengths.cpu().numpy(), self.longest, _TRAINING_FLOOR
         )

@@ -52,6 +52,7 @@ class _Link(Struct):
 class _Coverage(Struct, forbid_unknown_fields=True):
     labels: list[str] | None = None
     stretches: list[Span] | None = None
+    flat: bool = False
 
 
 class _Own(Struct):
@@ -138,7 +139,7 @@ def parse(record: Record, source: Source) -> Document:
             rest[key] = fields.checked(record[key], list[Span], key)
     links = [_link(each, given.text) for each in own.links] if own and own.links else ()
     if own and own.annotated:
-        rest["annotated"] = Coverage(own.annotated.labels, own.annotated.stretches)
+        rest["annotated"] = Coverage(**structs.asdict(own.annotated))
     return Document(given.text, entities, id=fields.name(given.id), meta=meta, links=links, **rest)
 
 
@@ -246,7 +247,7 @@ def _coverage_record(coverage: Coverage) -> dict[str, Any]:
     record: dict[str, Any] = {} if coverage.labels is None else {"labels": list(coverage.labels)}
     if coverage.stretches is not None:
         record["stretches"] = list(map(list, coverage.stretches))
-    return record
+    return record | {"flat": True} if coverage.flat else record
 
 
 def _span_record(entity: Entity) -> dict[str, Any]:

@@ -27,9 +27,9 @@ class StaticPieces(Embedding):
 
     inputs = ("word_pieces",)
 
-    def __init__(self, source: Tensor, width: int) -> None:
+    def __init__(self, rows: nn.Module, width: int) -> None:
         super().__init__(width)
-        self.rows: nn.Module = ProjectedTable(source, width)
+        self.rows = rows
         self.mix = nn.Linear(3 * width, width)
 
     def compact(self) -> Embedding:

@@ -163,7 +163,7 @@ def examples_of(
     examples: list[Example] = []
     reach, most_gaps = Reach(), architecture_of(config).gaps(config)
     for document in documents:
-        paragraphs, placements = align(document)
+        paragraphs, placements = align(document, tidy=config.encoder.tidy_text)
         # Two entities that end inside one word can become the same span.
         spans: list[dict[TokenSpan, float]] = [{} for _ in paragraphs]
         mentions: list[list[Mention]] = [[] for _ in paragraphs]
@@ -184,7 +184,8 @@ def examples_of(
 
 def _check_coverage(corpus: Corpus, config: Config) -> None:
     unknown = [each for example in corpus.examples for each in example.unannotated]
-    if all(set(corpus.labels) <= set(each.known) for each in unknown):
+    is_flat = any(example.opaque for example in corpus.examples)
+    if not is_flat and all(set(corpus.labels) <= set(each.known) for each in unknown):
         return
     if config.head.architecture != "span":
         raise NestnerError(

@@ -53,6 +53,7 @@ class Example:
     `break_before` says whether a line break came before a piece that continues the previous
     example's paragraph; it is None at the start of a paragraph. `seams` has the tokens at which
     other examples were joined on. `doubts` has the targets of the spans that are not certain.
+    Nobody looked for other labels inside the `opaque` spans.
     """
 
     words: list[str]
@@ -64,6 +65,7 @@ class Example:
     unannotated: list[Unannotated] = field(default_factory=list)
     mentions: list[Mention] = field(default_factory=list)
     glued: list[int] = field(default_factory=list)
+    opaque: list[TokenSpan] = field(default_factory=list)
 
 
 def cut_paragraph(
@@ -96,6 +98,7 @@ def cut_paragraph(
             unannotated=list(_unannotated(paragraph.offsets[start:end], coverage))
             if coverage
             else [],
+            opaque=list(inside) if coverage and coverage.flat else [],
         )
 
 
@@ -136,8 +139,10 @@ def epoch_batches(
     random: Random,
     length: Callable[[Example], int] = token_count,
 ) -> list[list[Example]]:
-    """One epoch: every example once, in shuffled batches of similar lengths."""
+    """One epoch, in shuffled batches of similar lengths: every example, and some recased too."""
     rows = [_vary_breaks(row, random) for row in _join_some(examples, config.join_rate, random)]
+    if config.recase_rate:
+        rows += _recased_copies(rows, config.recase_rate, random)
     rows.sort(key=lambda row: length(row) * random.uniform(0.95, 1.05))
     batches: list[list[Example]] = [[]]
     most_rows = config.batch_sentences or inf
@@ -172,8 +177,19 @@ def _join_some(examples: Sequence[Example], rate: float, random: Random) -> list
             doubts=left.doubts | {_shifted(span, seam): p for span, p in example.doubts.items()},
             unannotated=left.unannotated + [each.shifted(seam) for each in example.unannotated],
             mentions=left.mentions + [each.shifted(seam) for each in example.mentions],
+            opaque=left.opaque + [_shifted(span, seam) for span in example.opaque],
         )
     return rows
+
+
+def _recased_copies(rows: Sequence[Example], rate: float, random: Random) -> list[Example]:
+    """Headlines, forms and transcripts have no case to go by. Copies cost clean text nothing."""
+    copies = []
+    for row in rows:
+        if random.random() < rate:
+            words = list(map(random.choice((str.lower, str.upper)), row.words))
+            copies += [replace(row, words=words)] * (words != row.words)
+    return copies
 
 
 def _vary_breaks(row: Example, random: Random) -> Example:

@@ -15,7 +15,11 @@ def targets_of(batch: Sequence[Example], spec: ModelSpec, device: torch.device) 
     gold, certainty, mentions = [], [], []
     shape = (len(batch), max(len(example.words) for example in batch), len(numbers))
     annotated = torch.ones(shape, dtype=torch.bool)
+    opaque = torch.full((*shape[:2], 3), -1)
     for row, example in enumerate(batch):
+        for start, end, label in sorted(example.opaque, key=lambda span: span.end - span.start):
+            if end - start > 1:
+                opaque[row, start:end] = torch.tensor([start, end - 1, numbers[label]])
         gold += [(row, start, end - 1, numbers[label]) for start, end, label in example.spans]
         certainty += [example.doubts.get(span, 1.0) for span in example.spans]
         for start, end, known in example.unannotated:
@@ -28,6 +32,7 @@ def targets_of(batch: Sequence[Example], spec: ModelSpec, device: torch.device) 
         torch.tensor(gold, dtype=torch.long, device=device).view(-1, 4),
         torch.tensor(certainty, device=device),
         annotated.to(device),
+        opaque.to(device),
         torch.tensor(mentions, dtype=torch.long, device=device).view(-1, 8),
         torch.tensor([mention.certainty for mention in marked], device=device),
         torch.tensor(outcomes, device=device).view(len(marked), len(spec.outcomes())),

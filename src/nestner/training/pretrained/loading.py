@@ -15,7 +15,7 @@ from nestner.features.featurizer import ALPHABET_FILE, TOKENIZER_FILE, VOCABULAR
 from nestner.features.vocabulary import Vocabulary
 from nestner.log import log
 from nestner.networks.embeddings.embedding import Embedding
-from nestner.networks.embeddings.pieces import StaticPieces
+from nestner.networks.embeddings.pieces import ProjectedTable, StaticPieces
 from nestner.networks.embeddings.transformer import TransformerEmbeddings
 from nestner.networks.embeddings.vectors import WordVectors
 from nestner.training.pretrained.hugging_face import Transformer, load_transformer
@@ -58,8 +58,8 @@ def load_pretrained(config: Config, words: list[str], skip: frozenset[str]) -> P
             capitals = sum(word.isupper() for word in words)
             chosen = replace(chosen, lower_capitals=capitals > _USUAL_CAPITALS * len(words))
         if chosen.transformer == "static":
-            pieces = transformer.model.get_input_embeddings().weight
-            loaded.embeddings["pieces"] = StaticPieces(pieces, chosen.static_dimensions)
+            table, width = transformer.model.get_input_embeddings().weight, chosen.static_dimensions
+            loaded.embeddings["pieces"] = StaticPieces(ProjectedTable(table, width), width)
         else:
             loaded.embeddings["transformer"] = TransformerEmbeddings(transformer.model, chosen)
             _report_memory(transformer.model, is_tuned=chosen.transformer != "frozen")

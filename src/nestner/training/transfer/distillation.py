@@ -74,10 +74,10 @@ class Teaching:
         log.info("The teachers read %s documents.", f"{len(asked):,}")
         answers = annotate(_WithProgress(asked), self.teacher, _LOWEST_SCORE, threads)
         mixed = [
-            _mixed(gold, next(answers) if share else gold, share, corpus.labels)
+            with_targets(gold, next(answers) if share else gold, share, corpus.labels)
             for gold in corpus.train
         ]
-        mixed += [_mixed(answer, answer, 1.0, corpus.labels) for answer in answers]
+        mixed += [with_targets(answer, answer, 1.0, corpus.labels) for answer in answers]
         examples, _ = examples_of(mixed, config, corpus.longest_entity, soft=True)
         origin = f"It was distilled from {len(self.teacher.spec.members)} teacher model(s)"
         origin += f", also on {len(raw):,} documents of raw text." if raw else "."
@@ -100,7 +100,9 @@ class Teaching:
             log.warning("The data lacks %s, so the student will not learn it.", ", ".join(others))
 
 
-def _mixed(gold: Document, answer: Document, share: float, labels: tuple[str, ...]) -> Document:
+def with_targets(
+    gold: Document, answer: Document, share: float, labels: tuple[str, ...]
+) -> Document:
     """Each entity's score is its target: `share` of the teachers' score, and the rest the gold.
 
     Where the gold is not annotated, the teachers alone decide.

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from nestner.config.settings import Config
-from nestner.coverage import Coverage
 from nestner.document import Document
 from nestner.evaluation.entity_table import labels_of
 from nestner.evaluation.partial_gold import annotated_for
@@ -44,6 +43,6 @@ def with_known_labels(source: SourceModel, corpus: Corpus, config: Config, threa
 
 def _completed(gold: Document, found: Document, absent: tuple[str, ...]) -> Document:
     if (coverage := gold.annotated) and coverage.labels is not None:
-        coverage = Coverage(coverage.labels + absent, coverage.stretches)
+        coverage = replace(coverage, labels=coverage.labels + absent)
     marked = (entity for entity in found.entities if entity.label in absent)
     return replace(gold, entities=(*gold.entities, *marked), annotated=coverage)

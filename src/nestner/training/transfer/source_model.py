@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from nestner.config.keys import as_settings
 from nestner.config.settings import Config, CrfConfig
 from nestner.config.spec import ModelSpec
-from nestner.config.stack import frozen_embeddings
+from nestner.config.stack import frozen_embeddings, trained_embeddings
 from nestner.errors import NestnerError
 from nestner.features.featurizer import lookup_files
 from nestner.inference.folder import WEIGHTS_FILE, graph_file, read_model
@@ -37,6 +37,9 @@ class SourceModel:
         training = replace(config.training, max_minutes=None, trust_dev=None)
         if training.schedule == "linear" and not training.frozen_epochs:
             training = replace(training, epochs=None, batch_tokens=None, patience=None)
+        if not (self.folder / WEIGHTS_FILE).exists() and not self.is_extended:
+            # Somebody else's model: its credit and licence carry over, but not its description.
+            config = replace(config, card=replace(config.card, description="", notice=""))
         if self.is_extended:
             # The threshold is kept, so that the earlier labels' answers do not change.
             head = replace(config.head, threshold=self.spec.threshold)
@@ -61,6 +64,15 @@ class SourceModel:
                 raise NestnerError(cause, self.folder)
 
 
+def _has_weights_in_graphs(spec: ModelSpec) -> bool:
+    config = spec.settings
+    return (
+        config.head.architecture == "span"
+        and not (spec.members or spec.fragments or spec.attributes)
+        and {"hashed", "pieces"}.issuperset(trained_embeddings(config))
+    )
+
+
 def open_source(
     add_to: str | PathLike[str] | None, start_from: str | PathLike[str] | None
 ) -> SourceModel | None:
@@ -70,11 +82,12 @@ def open_source(
         raise NestnerError("give a model to add to, or one to start from, not both.")
     folder = locate(model)
     spec, files = read_model(folder)
-    if add_to is None and (spec.members or spec.int8 or not (folder / WEIGHTS_FILE).exists()):
+    has_weights = not spec.members and not spec.int8 and (folder / WEIGHTS_FILE).exists()
+    if add_to is None and not has_weights and not _has_weights_in_graphs(spec):
         raise NestnerError(
-            f"training cannot go on from this: it has no {WEIGHTS_FILE}. Bundled, downloaded "
-            "and exported models and ensembles have none. Give a folder that `nestner train` "
-            "wrote, or make this one the teacher of `nestner distill`.",
+            f"training cannot go on from this: it has no {WEIGHTS_FILE}, which only a plain "
+            "`fast` model can do without. Give a folder that `nestner train` wrote, or make this "
+            "one the teacher of `nestner distill`.",
             model,
         )
     if add_to is not None and not spec.has_network_per_group():
@@ -83,6 +96,6 @@ def open_source(
             "networks of their own. For other models, use --start-from.",
             model,
         )
-    if spec.int8:
+    if add_to is not None and spec.int8:
         raise NestnerError("add labels to the model that this was exported from.", model)
     return SourceModel(folder, spec, files, is_extended=add_to is not None)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor
@@ -10,9 +11,12 @@ from torch import Tensor
 from nestner.architectures.network import Network
 from nestner.architectures.span.head import SpanHead, label_rows
 from nestner.config.spec import ModelSpec, Part
+from nestner.config.stack import transformer_mode
 from nestner.errors import NestnerError
 from nestner.inference.folder import WEIGHTS_FILE, files_of
-from nestner.networks.embeddings.embedding import Embedding
+from nestner.networks.embeddings.embedding import Embedding, Int8Table
+from nestner.networks.embeddings.pieces import StaticPieces
+from nestner.training.transfer.graph_weights import PIECE_TABLE, graph_weights
 from nestner.training.transfer.source_model import SourceModel
 
 _TRANSFORMER = "encoder.embeddings.transformer."
@@ -32,7 +36,18 @@ def stored_weights(folder: Path) -> dict[str, Tensor]:
 class WarmStart:
     def __init__(self, base: SourceModel) -> None:
         self._base = base
-        self.weights = stored_weights(base.folder)
+        self.weights = stored_weights(base.folder) or self._from_graphs()
+
+    def _from_graphs(self) -> dict[str, Tensor]:
+        return {name: torch.tensor(w) for name, w in graph_weights(self._base.files).items()}
+
+    def finished_table(self) -> dict[str, Embedding]:
+        """A table of subwords that is kept only as projected. It needs no download."""
+        is_static = transformer_mode(self._base.spec.settings) == "static"
+        if not is_static or any(".pieces.rows.projection." in name for name in self.weights):
+            return {}
+        table = self._from_graphs()[PIECE_TABLE]
+        return {"pieces": StaticPieces(Int8Table(table), table.size(1))}
 
     def restore_transformer(self, embeddings: Mapping[str, Embedding]) -> None:
         """Before its frozen vectors are computed, which the layers above it expect tuned."""
@@ -59,7 +74,8 @@ class WarmStart:
                     weight[list(rows)] = stored[name][list(rows.values())].to(weight)
             except (KeyError, IndexError, RuntimeError):
                 cause = f"these are not this model's weights: {name} does not fit."
-                raise NestnerError(cause, self._base.folder / WEIGHTS_FILE) from None
+                path = self._base.folder / WEIGHTS_FILE
+                raise NestnerError(cause, path if path.exists() else path.parent) from None
 
     def _is_unchanged(self, name: str, stored: Mapping[str, Tensor], spec: ModelSpec) -> bool:
         before = self._base.spec
