@@ -17,7 +17,7 @@ from conftest import ROOT
 import nestner
 from nestner import Document, Entity, NestnerError
 from nestner.features.batch import batch_of
-from nestner.features.hashed import _hashes, hashed_rows
+from nestner.features.hashed import _cache, hashed_rows
 from nestner.inference.tagger import locate
 from nestner.text.windows import Window
 
@@ -111,7 +111,7 @@ def test_memory_is_flat_on_a_stream_of_unseen_words(tagger):
         assert tracemalloc.get_traced_memory()[0] < 16_000_000
     finally:
         tracemalloc.stop()
-    assert _hashes.cache_info().currsize < 70_000
+    assert len(_cache) < 70_000
 
 
 @pytest.mark.parametrize(
