@@ -38,7 +38,7 @@ class Terms:
         self._beginnings: set[str] = set()
         labels, unusable = dict[str, str](), 0
         for text, label, id, keeps_case in terms:
-            words = words_of(text) if text.isascii() else list(map(plain_form, words_of(text)))
+            words = _words(text)
             if not 0 < len(words) <= LONGEST_TERM:
                 unusable += 1
                 continue
@@ -122,6 +122,12 @@ def _merged(tagged: Document, matches: Iterable[Entity]) -> Document:
             match = replace(known, score=match.score, meta={**match.meta, "found_by": "both"})
         entities[match] = match
     return tagged.with_entities(entities.values())
+
+
+def _words(term: str) -> list[str]:
+    if not term.isascii():
+        return list(map(plain_form, words_of(term)))
+    return term.split() if term.replace(" ", "").isalpha() else words_of(term)
 
 
 def _is_abbreviation(term: str) -> bool:

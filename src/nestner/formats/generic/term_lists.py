@@ -3,6 +3,7 @@
 import csv
 from collections.abc import Iterator
 from itertools import islice
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from msgspec import Struct
@@ -46,10 +47,10 @@ def read_terms(path: str, label: str | None, options: ReadOptions) -> Iterator[T
     source = folders.open_file(path, Reading(options))
     if source.encoding is None:
         raise NestnerError("this is a binary file. Save the terms as CSV, or a term a line.", path)
-    labels = set()
-    for term in _patterns(source) if json_text.looks_like_json(source) else _rows(source):
-        if label or not term.label:
-            term = term._replace(label=label or source.relative.stem)
+    labels, default = set(), label or source.relative.stem
+    for term in _patterns(source) if json_text.looks_like_json(source) else _rows(source, default):
+        if (label and term.label != label) or not term.label:
+            term = term._replace(label=default)
         labels.add(term.label)
         if len(labels) > _MOST_LABELS:
             raise NestnerError(
@@ -84,27 +85,29 @@ def _spelling(token: dict[str, Any]) -> tuple[str, str]:
     return key.upper(), word
 
 
-def _rows(source: Source) -> Iterator[Term]:
+def _rows(source: Source, default_label: str) -> Iterator[Term]:
     separator, above, columns = _layout(source)
     lines = islice(source.lines(keep_ends=True), above, None)
     reader, width = csv.reader(lines, delimiter=separator, strict=True), 0
+    wanted = itemgetter(*(columns or range(3)))
     try:
-        for row in (row for row in reader if "".join(row).strip()):
+        for row in reader:
+            if not (joined := "".join(row)).strip():
+                continue
             is_header, width = bool(columns) and not width, width or len(row)
-            if any(map(str.strip, row[width:])) or "\n" in "".join(row):
+            if "\n" in joined or (len(row) > width and "".join(row[width:]).strip()):
                 with source.record(above + reader.line_num):
                     raise NestnerError(
                         f"the row {listed(row, 3)} does not fit the first. Enclose a term that "
                         "holds the separator in quotation marks, and double its own."
                     )
             elif not is_header:
-                cells = (
-                    row[at].strip() if 0 <= at < len(row) else "" for at in columns or range(3)
-                )
-                text, label, id = cells
-                source.note("left out {n} row{s} with no term", not text)
-                if text:
-                    yield Term(text, label, id)
+                # A column that is absent, or that this row lacks, is then an empty cell.
+                text, label, id = wanted(row + [""] * max(width, 3))
+                if text := text.strip():
+                    yield Term(text, label.strip() or default_label, id.strip())
+                else:
+                    source.note("left out {n} row{s} with no term")
     except csv.Error as error:
         cause = f"this is no valid table: {error}. Enclose a term with quotation marks in them, "
         line = above + reader.line_num
