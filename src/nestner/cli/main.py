@@ -22,6 +22,7 @@ COMMANDS = (
     "stats",
     "convert",
     "split",
+    "pick",
     "show",
     "serve",
     "distill",

@@ -1,0 +1,50 @@
+"""`nestner pick`."""
+
+from itertools import islice
+from typing import Annotated
+
+from typer import Argument, Option
+
+from nestner import guard
+from nestner.cli.flags.groups import with_flag_groups
+from nestner.cli.flags.writing import OutputFormat
+from nestner.errors import NestnerError
+from nestner.formats.api import ReadOptions, stream, stream_texts, write
+from nestner.formats.writing import output_format
+from nestner.inference.picking import most_useful
+from nestner.inference.tagger import load
+from nestner.log import log
+
+
+@with_flag_groups
+def pick(
+    inputs: Annotated[list[str], Argument(metavar="FILE|DIR...", help="The raw texts.")],
+    model: Annotated[str, Option("--model", "-m", help="The model that is to learn from them.")],
+    output: Annotated[str, Option("--output", "-o", help="A file, or a folder for brat.")],
+    count: Annotated[int, Option("--count", "-n", min=1, help="How many texts to pick.")] = 50,
+    labelled: Annotated[
+        list[str] | None, Option(metavar="FILE", help="Leave out the texts in it; repeatable.")
+    ] = None,
+    to: OutputFormat = None,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace a brat folder.")] = False,
+    threads: Annotated[int | None, Option(help="By default, the cores, up to 8.")] = None,
+    *,
+    reading: ReadOptions,
+) -> None:
+    """Choose the texts that are most worth labelling next, and pre-annotate them."""
+    guard.allow(overwrite=overwrite)
+    for path in (*inputs, *(labelled or ())):
+        guard.reading(path)
+    output_format(output, to)
+    tagger = load(model, threads=threads)
+    # The flags on how to read are about the raw texts. Of these, only the texts matter.
+    own = ReadOptions(annotator="union")
+    done = (document for path in labelled or () for document in stream(path, own))
+    raw = (document for path in inputs for document in stream_texts(path, reading, inputs))
+    if not (picked := list(islice(most_useful(tagger, raw, done), count))):
+        raise NestnerError("there is no text left to label. Give more raw text.")
+    write(tagger.pipe(picked), output, format=to, overwrite=overwrite)
+    words = sum(len(document.text.split()) for document in picked)
+    log.info("Picked %s texts, with %s words.", f"{len(picked):,}", f"{words:,}")
+    if len(picked) < count:
+        log.warning("Those are all that there were. For a text on each line, pass --lines.")

@@ -1,0 +1,90 @@
+"""Choosing what to label next."""
+
+import json
+from random import Random
+
+import pytest
+
+import nestner
+from nestner import Document, Entity
+from nestner.inference.picking import most_useful
+
+
+class Doubtful:
+    """Finds each word that has a score."""
+
+    def __init__(self, scores):
+        self.scores = scores
+
+    def pipe(self, documents, threshold):
+        for document in documents:
+            words = [(3 * n, w) for n, w in enumerate(document.text.split()) if w in self.scores]
+            yield document.with_entities(Entity(n, n + 2, "A", self.scores[w]) for n, w in words)
+
+
+def order(scores, texts, labelled=()):
+    found = most_useful(Doubtful(scores), map(Document, texts), map(Document, labelled))
+    return [document.text for document in found]
+
+
+def test_doubt_comes_first_and_a_repeated_one_later():
+    scores = {"aa": 0.5, "bb": 0.7, "cc": 0.99}
+    assert order(scores, ["cc xx", "bb xx", "aa xx", "aa yy"]) == [
+        "aa xx",
+        "bb xx",
+        "aa yy",
+        "cc xx",
+    ]
+
+
+def test_a_text_comes_once_and_not_if_it_is_labelled():
+    texts = ["It's IL-2.", "New.", "new .", " "]
+    assert order({}, texts, labelled=["It ’s IL - 2 ."]) == ["New."]
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_order_is_that_of_rating_all_texts_again_after_each_pick(seed):
+    random = Random(seed)
+    scores = {2 * letter: random.random() for letter in "abcdefgh"}
+    texts = list(
+        {" ".join(random.sample(list(scores), random.randint(1, 4))): 0 for _ in range(25)}
+    )
+    left, wanted = list(texts), []
+
+    def worth(text):
+        before, words = " ".join(wanted).split(), text.split()
+        doubt = sum(min(scores[w], 1 - scores[w]) * 0.3 ** before.count(w) for w in words)
+        return round(doubt / (len(words) + 10), 12)
+
+    while left:
+        wanted.append(max(left, key=worth))
+        left.remove(wanted[-1])
+    assert order(scores, texts) == wanted
+
+
+@pytest.fixture
+def raw(tmp_path, texts):
+    (path := tmp_path / "raw.txt").write_text("\n".join([texts[0], texts[3], "It rained."] * 2))
+    return path
+
+
+def test_label_studio_gets_predictions_and_the_next_round_leaves_them_out(cli, tmp_path, raw):
+    common, tasks = ("pick", raw, "--lines", "-m", "genia"), tmp_path / "tasks.json"
+    assert cli(*common, "-n", 2, "-o", tasks, "--to", "label-studio").code == 0
+    written = json.loads(tasks.read_text())
+    assert [bool(task["predictions"][0]["result"]) for task in written] == [True, True]
+    assert not any(task.get("annotations") for task in written)
+    nestner.write(nestner.read(tasks, layer="predictions"), done := tmp_path / "done.jsonl")
+    outcome = cli(*common, "--labelled", done, "-o", tmp_path / "next", "--to", "brat")
+    assert "all that there were" in outcome.err
+    assert [each.read_text().strip() for each in tmp_path.glob("next/*.txt")] == ["It rained."]
+
+
+def test_nothing_is_lost(cli, tmp_path, raw):
+    common = ("pick", raw, "--lines", "-m", "genia", "-o")
+    cli(*common, done := tmp_path / "done.jsonl")
+    before = done.read_bytes()
+    assert "no text left" in cli(*common, tmp_path / "next.jsonl", "--labelled", done).err
+    assert cli(*common, done, "--labelled", done).code == 1
+    assert done.read_bytes() == before
+    assert not (tmp_path / "next.jsonl").exists()
