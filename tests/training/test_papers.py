@@ -2,6 +2,7 @@
 
 import json
 import re
+import signal
 import subprocess
 import sys
 from itertools import count
@@ -15,6 +16,7 @@ import nestner
 from nestner import NestnerError
 from nestner.architectures.presets import resolve
 from nestner.config.keys import as_settings
+from nestner.training.pretrained import pretraining
 from nestner.training.schedule import annealed
 from nestner.training.step import Learner
 
@@ -188,6 +190,28 @@ def test_training_says_how_much_gold_is_beyond_the_architecture(tmp_path, cli):
     flags = ["--preset=br", "--threads=1", *assignments(TINY | {"training.epochs": 1})]
     notes = cli("train", TRAIN, "--dev", DEV, "-o", tmp_path, *flags).err
     assert "cannot reach 17 of 260 entities" in notes.partition("Epoch")[0]
+
+
+def test_interrupted_pretraining_goes_on_to_the_same_files(tmp_path, cli, monkeypatch):
+    flags = ["pretrain", TRAIN, "--units=8", "--dimensions=4", "--epochs=4", "--threads=1", "-o"]
+    cli(*flags, whole := tmp_path / "whole")
+    real, steps = pretraining.rate_factor, count()
+
+    def stopping(*shares):
+        if next(steps) == 3:
+            signal.raise_signal(signal.SIGINT)
+        return real(*shares)
+
+    monkeypatch.setattr(pretraining, "rate_factor", stopping)
+    broken = tmp_path / "broken"
+    assert "The same command goes on" in cli(*flags, broken).err
+    assert "not empty" in cli(*flags, broken, "--seed=1").err
+    monkeypatch.delattr(pretraining, "_train_vectors")
+    assert "Resuming" in cli(*flags, broken).err
+    assert (broken / "vectors.vec").read_bytes() == (whole / "vectors.vec").read_bytes()
+    found, wanted = (load_file(each / pretraining.LANGUAGE_MODEL_FILE) for each in (broken, whole))
+    assert all((found[name] == wanted[name]).all() for name in wanted)
+    assert not (tmp_path / "broken.checkpoint").exists()
 
 
 def test_pretraining_learns_and_overwrites_nothing(tmp_path, cli):

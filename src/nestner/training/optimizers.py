@@ -1,10 +1,12 @@
 """The optimisers of a network: one for its dense weights, and one for its sparse tables."""
 
+from collections.abc import Mapping
 from typing import Any
 
-from torch import nn, optim
+from torch import Tensor, as_tensor, nn, optim
 
 from nestner.config.settings import TrainingConfig
+from nestner.inference.folder import files_of
 
 Parameters = list[nn.Parameter]
 
@@ -38,3 +40,26 @@ def optimizers_for(network: nn.Module, config: TrainingConfig) -> dict[str, opti
         group = {"params": tables, "initial_lr": config.table_learning_rate}
         optimizers["table"] = optim.SparseAdam([group])
     return optimizers
+
+
+def optimizer_states(optimizers: Mapping[str, optim.Optimizer]) -> dict[str, Tensor]:
+    return {
+        f"{group}/{number}/{name}": as_tensor(value)
+        for group, optimizer in optimizers.items()
+        for number, values in optimizer.state_dict()["state"].items()
+        for name, value in values.items()
+        if value is not None
+    }
+
+
+def restore_optimizers(
+    optimizers: Mapping[str, optim.Optimizer], tensors: Mapping[str, Tensor]
+) -> None:
+    for name, optimizer in optimizers.items():
+        saved = optimizer.state_dict()
+        for number in (each for group in saved["param_groups"] for each in group["params"]):
+            if values := files_of(f"{name}/{number}/", tensors):
+                # SparseAdam counts its steps in a plain int.
+                step = {"step": int(values["step"])} if name == "table" else {}
+                saved["state"][number] = values | step
+        optimizer.load_state_dict(saved)

@@ -19,7 +19,12 @@ from nestner.networks.precision import uses_bfloat16
 from nestner.training.data.examples import Example
 from nestner.training.data.targets import targets_of
 from nestner.training.distributed import Processes
-from nestner.training.optimizers import optimizers_for, split_parameters
+from nestner.training.optimizers import (
+    optimizer_states,
+    optimizers_for,
+    restore_optimizers,
+    split_parameters,
+)
 
 _GRADIENT_NORM = 5.0
 
@@ -113,24 +118,12 @@ class Learner:
     def state(self) -> dict[str, Tensor]:
         tensors = {f"now/{name}": t for name, t in self.network.weights().items()}
         tensors |= {f"best/{name}": t for name, t in self._best_weights.items()}
-        for group, optimizer in self._optimizers.items():
-            for number, values in optimizer.state_dict()["state"].items():
-                for name, value in values.items():
-                    if value is not None:
-                        tensors[f"{group}/{number}/{name}"] = torch.as_tensor(value)
-        return tensors
+        return tensors | optimizer_states(self._optimizers)
 
     def restore(self, tensors: dict[str, Tensor]) -> None:
         self.network.load_weights(files_of("now/", tensors))
         self._best_weights = files_of("best/", tensors)
-        for name, optimizer in self._optimizers.items():
-            saved = optimizer.state_dict()
-            for number in (each for group in saved["param_groups"] for each in group["params"]):
-                if values := files_of(f"{name}/{number}/", tensors):
-                    # SparseAdam counts its steps in a plain int.
-                    step = {"step": int(values["step"])} if name == "table" else {}
-                    saved["state"][number] = values | step
-            optimizer.load_state_dict(saved)
+        restore_optimizers(self._optimizers, tensors)
 
     def _seed(self, seed: int) -> None:
         # torch.manual_seed would also queue a call for each absent kind of device, every step.

@@ -5,7 +5,8 @@ import tempfile
 import time
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
+from hashlib import file_digest
 from pathlib import Path
 
 import numpy as np
@@ -15,12 +16,16 @@ from numpy.typing import NDArray
 from nestner.atomic import atomic_folder, check_folder_is_free
 from nestner.document import Document
 from nestner.errors import NestnerError
+from nestner.export.destination import Destination
 from nestner.features.characters import Alphabet, spelled
+from nestner.inference.folder import files_of
 from nestner.log import log
 from nestner.networks.embeddings.characters import LanguageModel
 from nestner.text.windows import windows
+from nestner.training.checkpoint import Checkpoints, Progress, RunIdentity
 from nestner.training.distributed import Processes
 from nestner.training.interrupts import deferred_interrupt
+from nestner.training.optimizers import optimizer_states, restore_optimizers
 from nestner.training.pretrained.language_model_file import (
     LANGUAGE_MODEL_FILE,
     language_model_bytes,
@@ -36,6 +41,10 @@ _ROWS, _ROW_LENGTH = 32, 96
 _LEARNING_RATE = 4e-3
 _HELD_OUT_SHARE, _MOST_HELD_OUT = 0.05, 50_000
 _REPORTS = 10
+_SECONDS_BETWEEN_SAVES = 60
+# The checkpoint's stages.
+_VECTORS, _LANGUAGE_MODEL = 1, 2
+_NOT_EMPTY = "the folder is not empty. Choose another."
 
 
 @dataclass(frozen=True)
@@ -49,27 +58,60 @@ class Plan:
     seed: int
 
 
+class _Output(Destination):
+    def check(self) -> None:
+        """Only what an interrupted run saved is ever replaced."""
+        check_folder_is_free(self.folder, overwrite=True)
+        own = {VECTORS_FILE, LANGUAGE_MODEL_FILE} if self.has_checkpoint() else set()
+        if any(path.name not in own for path in self.folder.glob("*")):
+            raise NestnerError(_NOT_EMPTY, self.folder)
+
+
 def pretrain(documents: Iterable[Document], output: Path, plan: Plan, threads: int | None) -> None:
-    check_folder_is_free(output, overwrite=True)
-    if any(output.glob("*")):
-        raise NestnerError("the folder is not empty. Choose another.", output)
-    processes = Processes("auto")
+    """An unfinished run on the same text and with the same plan goes on."""
+    processes, place = Processes("auto"), _Output(output, resume=True, overwrite=False)
     with (
+        place.claimed(),
         torch_threads(threads, processes) as workers,
         tempfile.TemporaryDirectory() as scratch,
-        atomic_folder(output) as draft,
+        atomic_folder(output, overwrite=True) as draft,
     ):
-        lines = Path(scratch) / "tokens.txt"
+        lines, is_finished = Path(scratch) / "tokens.txt", True
         counts = _write_tokens(documents, lines)
-        if plan.dimensions:
+        store = _checkpoints(place, lines, plan)
+        if plan.dimensions and store.has(_VECTORS):
+            store.load(_VECTORS)[1]["file"].numpy().tofile(draft / VECTORS_FILE)
+        elif plan.dimensions:
             _train_vectors(lines, draft / VECTORS_FILE, plan, workers)
+            saved = torch.from_numpy(np.fromfile(draft / VECTORS_FILE, np.uint8))
+            store.save(_VECTORS, Progress(), {"file": saved})
         if plan.units:
             common = counts.most_common(_MOST_CHARACTERS)
             alphabet = "".join(character for character, count in common if count > 1)
-            model = _train_language_model(
-                _encoded(lines, alphabet), alphabet, plan, processes.device
-            )
+            text = _encoded(lines, alphabet)
+            torch.manual_seed(plan.seed)
+            model = LanguageModel(len(alphabet), plan.units).to(processes.device)
+            is_finished = _train_language_model(model, text, plan, store, processes.device)
             (draft / LANGUAGE_MODEL_FILE).write_bytes(language_model_bytes(model, alphabet))
+    if is_finished:
+        place.remove_checkpoint()
+
+
+def _checkpoints(place: Destination, lines: Path, plan: Plan) -> Checkpoints:
+    with lines.open("rb") as file:
+        data = file_digest(file, "sha256").hexdigest()
+    store = Checkpoints(
+        place.checkpoint, RunIdentity(data, asdict(replace(plan, max_minutes=None)))
+    )
+    try:
+        for stage in filter(store.has, (_VECTORS, _LANGUAGE_MODEL)):
+            store.load(stage)
+    except NestnerError:
+        if any(place.folder.glob("*")):
+            raise NestnerError(_NOT_EMPTY, place.folder) from None
+        log.warning("An unfinished run here had other text or flags, so this one starts anew.")
+        place.remove_checkpoint()
+    return store
 
 
 def _write_tokens(documents: Iterable[Document], path: Path) -> Counter[str]:
@@ -77,7 +119,7 @@ def _write_tokens(documents: Iterable[Document], path: Path) -> Counter[str]:
     counts: Counter[str] = Counter()
     with path.open("w", encoding="utf-8", errors="replace", newline="\n") as file:
         for document in documents:
-            for window in windows(document, 1000, 1):
+            for window in windows(document, 1000, 1, tidy=True):
                 line = " ".join(spelled(window.words[window.owned.start : window.owned.stop]))
                 counts.update(line)
                 file.write(line + "\n")
@@ -111,29 +153,45 @@ def _encoded(lines: Path, alphabet: str) -> NDArray[np.int16]:
 
 
 def _train_language_model(
-    text: NDArray[np.int16], alphabet: str, plan: Plan, device: torch.device
-) -> LanguageModel:
-    """Each step reads stretches from random places, with no state carried over, as in tagging."""
+    model: LanguageModel,
+    text: NDArray[np.int16],
+    plan: Plan,
+    store: Checkpoints,
+    device: torch.device,
+) -> bool:
+    """Whether it finished. Each step reads from random places, with no state carried over."""
     held_out = min(max(int(_HELD_OUT_SHARE * len(text)), 2 * _ROW_LENGTH), _MOST_HELD_OUT)
     text, dev = text[:-held_out], text[-held_out:]
     dev_rows = _rows(dev, np.arange(0, len(dev) - _ROW_LENGTH, _ROW_LENGTH), device)
-    torch.manual_seed(plan.seed)
     random = np.random.default_rng(plan.seed)
-    model = LanguageModel(len(alphabet), plan.units).to(device)
     optimizer = torch.optim.AdamW(model.parameters(), fused=True)
+    before = Progress()
+    if store.has(_LANGUAGE_MODEL):
+        before, tensors = store.load(_LANGUAGE_MODEL)
+        model.load_state_dict(files_of("now/", tensors))
+        restore_optimizers({"all": optimizer}, tensors)
+        log.info("Resuming after %s.", clock(before.seconds))
     steps = math.ceil(plan.epochs * len(text) / (_ROWS * _ROW_LENGTH))
-    limit, started, reported = 60 * (plan.max_minutes or math.inf), time.monotonic(), 0
+    limit, started = 60 * (plan.max_minutes or math.inf), time.monotonic() - before.seconds
+    reported, next_save = 0, before.seconds + _SECONDS_BETWEEN_SAVES
     with deferred_interrupt() as interrupted, progress_bar(visible=True) as show:
         for step in range(1, steps + 1):
+            starts = random.integers(len(text) - _ROW_LENGTH, size=_ROWS)
+            if step <= before.batch:
+                continue
             done = max((step - 0.5) / steps, (time.monotonic() - started) / limit)
             optimizer.param_groups[0]["lr"] = _LEARNING_RATE * rate_factor(done, 0)
             optimizer.zero_grad()
-            starts = random.integers(len(text) - _ROW_LENGTH, size=_ROWS)
             model.loss(_rows(text, starts, device)).backward()
             torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
             optimizer.step()
             spent = time.monotonic() - started
             show("Language model", done, max(0, spent / done - spent))
+            if interrupted.is_set() or spent >= next_save:
+                now = {f"now/{name}": each for name, each in model.state_dict().items()}
+                state = now | optimizer_states({"all": optimizer})
+                store.save(_LANGUAGE_MODEL, Progress(batch=step, seconds=spent), state)
+                next_save = spent + _SECONDS_BETWEEN_SAVES
             is_last = step == steps or spent >= limit or interrupted.is_set()
             if is_last or int(done * _REPORTS) > reported:
                 reported = int(done * _REPORTS)
@@ -145,8 +203,8 @@ def _train_language_model(
             if is_last:
                 break
     if interrupted.is_set():
-        log.warning("Interrupted. The language model is saved as far as it got.")
-    return model
+        log.warning("Interrupted, and saved as far as it got. The same command goes on.")
+    return not interrupted.is_set()
 
 
 def _rows(text: NDArray[np.int16], starts: NDArray[np.int64], device: torch.device) -> torch.Tensor:
