@@ -7,14 +7,16 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec import structs
 
-from nestner.architectures.boxes.decoder import moved, proposals
-from nestner.architectures.boxes.head import location_loss, offset_targets
+from nestner.architectures.boxes.decoder import decode, moved, proposals
+from nestner.architectures.boxes.head import landed, location_loss, offset_targets
 from nestner.architectures.boxes.matching import UNMATCHED, match, training_boxes
 from nestner.architectures.boxes.suppression import suppress
 from nestner.architectures.layered.decoder import Units
-from nestner.config.settings import BoxesConfig
+from nestner.config.settings import BoxesConfig, Config
 from nestner.decoding.classified import pairings
+from nestner.inference.finder import NoModel
 from nestner.text.alignment import TokenSpan
 from nestner.text.flat_layers import without_crossing
 
@@ -44,6 +46,35 @@ def test_the_target_offsets_move_a_box_onto_its_gold(box, gold):
     assert np.ravel(moved(np.array([box]), offsets)) == pytest.approx(
         [gold[1], gold[2] + 1], abs=1e-4
     )
+
+
+@given(st.sampled_from(SPANS), st.floats(-3, 3, width=32), st.floats(-6, 6, width=32))
+def test_a_box_is_scored_again_where_the_decoder_puts_it(box, shift, growth):
+    offsets = torch.tensor([[shift, growth]])
+    (start,), (end,) = moved(np.array([box]), offsets.numpy())
+    first, last = max(round(start), 0), min(round(end), 9) - 1
+    _, *found = landed(torch.tensor([box]), offsets, torch.tensor([9, 9]))[0].tolist()
+    assert 0 <= found[0] <= found[1] < 9
+    if first <= last and all(abs(edge % 1 - 0.5) > 1e-4 for edge in (start, end)):
+        assert found == [first, last]
+
+
+@pytest.mark.parametrize(
+    ("changed", "wanted"),
+    [
+        ({}, [(0, 2), (4, 4)]),
+        ({"background_wins": True}, [(0, 2)]),
+        ({"round_before_nms": False}, [(0, 1), (0, 2), (4, 4)]),
+    ],
+)
+def test_the_papers_decoding_can_be_restored(changed, wanted):
+    """Rounded, the first two boxes overlap by 2/3. As they land, by 1.6/3.4."""
+    config = Config(boxes=BoxesConfig(lengths=(1,), rescore=True, **changed))
+    spec = structs.replace(NoModel().spec, settings=config, longest_entity=9)
+    chances = np.array([[1 - p, p] for p in (0.9, 0.8, 0, 0, 0.4)])
+    offsets = np.array([[0, np.log(3.4)], [-1, np.log(1.6)], *[[0, 0]] * 3])
+    found = decode(lambda *_: (chances, offsets), {"lengths": np.array([5])}, spec, 0.3)
+    assert sorted((span.first, span.last) for span in found) == wanted
 
 
 def test_the_location_loss_is_averaged_per_gold():

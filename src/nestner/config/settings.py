@@ -20,6 +20,7 @@ NO_TRANSFORMER = "light"
 PACING = ("max_minutes", "checkpoint_seconds", "device", "passes", "recompute")
 # What nestner did before each of these settings existed, and so what a file that lacks it means.
 FORMERLY = {
+    "boxes.rescore": False,
     "embeddings.normalise_layers": False,
     "embeddings.real_text": False,
     "encoder.tidy_text": False,
@@ -95,7 +96,10 @@ class BoxesConfig(Section, frozen=True):
     negatives: Count = 3
     alpha: Positive = 1.0
     offset_scale: Positive = 10.0
+    rescore: bool = False
     rounding_penalty: bool = True
+    round_before_nms: bool = True
+    background_wins: bool = False
     nms: Suppression = "blind"
     nms_lambda: Share = 0.6
     soft_decay: Rate = 0.6

@@ -94,7 +94,7 @@ def token_mask(states: Tensor, lengths: Tensor) -> Tensor:
 
 def class_loss(logits: Tensor, spans: Tensor, gold: Tensor) -> Tensor:
     """The summed cross-entropy of the spans' classes. No span may have two gold labels."""
-    keys, numbers = _keys(torch.cat([spans, gold[:, :3]])).unique(return_inverse=True)
+    keys, numbers = span_keys(torch.cat([spans, gold[:, :3]])).unique(return_inverse=True)
     classes = torch.zeros_like(keys)
     classes[numbers[len(spans) :]] = 1 + gold[:, 3]
     return functional.cross_entropy(logits, classes[numbers[: len(spans)]], reduction="sum")
@@ -130,5 +130,5 @@ def gold_by_window(gold: Tensor, labels: Sequence[str]) -> dict[int, list[TokenS
     return spans
 
 
-def _keys(spans: Tensor) -> Tensor:
+def span_keys(spans: Tensor) -> Tensor:
     return (spans[:, 0] << 40) + (spans[:, FIRST] << 20) + spans[:, LAST]

@@ -1,5 +1,7 @@
 """Boundary Regression (Chen et al. 2022)."""
 
+from msgspec.structs import replace
+
 from nestner.architectures.boxes.decoder import decode
 from nestner.architectures.declaration import Architecture
 from nestner.architectures.limits import SECOND_LABEL, Losses, Spans
@@ -8,6 +10,7 @@ from nestner.text.alignment import TokenSpan
 from nestner.text.flat_layers import longest_first
 
 _BOXES = HeadConfig(architecture="boxes")
+_RESCORED = BoxesConfig(rescore=True)
 _INTERVALS = (1, 3, 5, 7, 11, 15, 20)
 
 
@@ -48,8 +51,10 @@ ARCHITECTURE = Architecture(
     name="boxes",
     head=f"{__name__}.head:BoxHead",
     presets={
-        "br": Config(head=_BOXES),
-        "br-interval": Config(head=_BOXES, boxes=BoxesConfig(_INTERVALS, add_gold=True, gamma=0.6)),
+        "br": Config(head=_BOXES, boxes=_RESCORED),
+        "br-interval": Config(
+            head=_BOXES, boxes=replace(_RESCORED, lengths=_INTERVALS, add_gold=True, gamma=0.6)
+        ),
         "bbc": Config(head=_BOXES, boxes=BoxesConfig(regression=False, gamma=1.0)),
     },
     decode=decode,

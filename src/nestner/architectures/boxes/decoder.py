@@ -14,7 +14,7 @@ from nestner.decoding.classified import proposals
 from nestner.decoding.graphs import Arrays, RunGraph, ScoredSpan, rounded, scored_spans
 
 # A length offset is a logarithm: no box grows or shrinks by more than about 50 times.
-_LARGEST_LENGTH_OFFSET = 4.0
+LARGEST_LENGTH_OFFSET = 4.0
 
 
 class Detections(NamedTuple):
@@ -33,7 +33,7 @@ def moved(
     """The start and the exclusive end of each box, after its position and length offsets."""
     length = boxes[:, 2] + 1 - boxes[:, 1]
     start = boxes[:, 1] + length * offsets[:, 0].astype(np.float64)
-    growth = np.exp(offsets[:, 1].clip(-_LARGEST_LENGTH_OFFSET, _LARGEST_LENGTH_OFFSET))
+    growth = np.exp(offsets[:, 1].clip(-LARGEST_LENGTH_OFFSET, LARGEST_LENGTH_OFFSET))
     return start, start + length * growth
 
 
@@ -45,20 +45,30 @@ def detect(run: RunGraph, features: Arrays, spec: ModelSpec) -> Detections:
         probabilities, offsets = np.zeros((2, 0, 2), dtype=np.float32)
     of_labels = probabilities[:, 1:]
     start, end = moved(boxes, offsets)
-    return Detections(boxes[:, 0], start, end, of_labels.argmax(1), rounded(of_labels.max(1)))
+    scores = rounded(of_labels.max(1))
+    if spec.settings.boxes.background_wins:
+        scores[probabilities.argmax(1) == 0] = 0
+    return Detections(boxes[:, 0], start, end, of_labels.argmax(1), scores)
 
 
 def decode(run: RunGraph, features: Arrays, spec: ModelSpec, threshold: float) -> list[ScoredSpan]:
     found = detect(run, features, spec)
     first = np.rint(found.start).clip(0, None).astype(np.int64)
     end = np.minimum(np.rint(found.end).astype(np.int64), features["lengths"][found.window])
-    scores = found.score
-    if spec.settings.boxes.rounding_penalty:
+    scores, config = found.score, spec.settings.boxes
+    if config.rounding_penalty and not config.rescore:
         scores = rounded(scores * _sureness(found.start) * _sureness(found.end))
     is_kept = (scores >= threshold) & (first < end) & (end - first <= spec.longest_entity)
     rows = np.stack([found.window, first, end - 1, found.label], axis=1)[is_kept]
-    rows, scores = _best_of_duplicates(rows, scores[is_kept])
-    scores = rounded(suppress(rows, scores, spec.settings.boxes))
+    scores = scores[is_kept]
+    if config.round_before_nms:
+        rows, scores = _best_of_duplicates(rows, scores)
+        scores = rounded(suppress(rows, scores, config))
+    else:
+        exact = np.stack([found.window, found.start.clip(0), found.end - 1, found.label], axis=1)
+        order = np.lexsort(exact[is_kept].T[::-1])
+        scores = rounded(suppress(exact[is_kept][order], scores[order], config))
+        rows, scores = _best_of_duplicates(rows[order], scores)
     survives = (scores >= threshold) & (scores > 0)
     return scored_spans(rows[survives, :3], rows[survives, 3], scores[survives])
 

@@ -8,10 +8,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from nestner.architectures.boxes.decoder import LARGEST_LENGTH_OFFSET
 from nestner.architectures.boxes.matching import UNMATCHED, match, training_boxes
 from nestner.config.spec import ModelSpec
 from nestner.networks.embeddings.embedding import Tensors
-from nestner.networks.head import FIRST, LAST, Head, Targets, at_token, token_mask
+from nestner.networks.head import FIRST, LAST, Head, Targets, at_token, span_keys, token_mask
 
 _WIDTHS = 24
 
@@ -24,6 +25,16 @@ def offset_targets(boxes: Tensor, gold: Tensor) -> Tensor:
     length, gold_length = (each[:, LAST] + 1 - each[:, FIRST] for each in (boxes, gold))
     shift = gold[:, FIRST] - boxes[:, FIRST]
     return torch.stack([shift / length, (gold_length / length).log()], dim=1)
+
+
+def landed(boxes: Tensor, offsets: Tensor, lengths: Tensor) -> Tensor:
+    """[N, 3]: each box after it is moved and rounded, as the decoder does it, inside its window."""
+    length, last_token = boxes[:, LAST] + 1 - boxes[:, FIRST], lengths[boxes[:, 0]] - 1
+    start = boxes[:, FIRST] + length * offsets[:, 0]
+    growth = offsets[:, 1].clamp(-LARGEST_LENGTH_OFFSET, LARGEST_LENGTH_OFFSET).exp()
+    first = start.round().long().clamp(min=0).minimum(last_token)
+    last = ((start + length * growth).round().long() - 1).minimum(last_token).maximum(first)
+    return torch.stack([boxes[:, 0], first, last], dim=1)
 
 
 def location_loss(offsets: Tensor, targets: Tensor, owners: Tensor) -> Tensor:
@@ -82,7 +93,11 @@ class BoxHead(Head):
         return self.classes(hidden), self.offsets(hidden) / self.config.offset_scale
 
     def predict(self, states: Tensor, features: Tensors) -> tuple[Tensor, ...]:
-        logits, offsets = self(self.feature_map(states, features["lengths"]), features["boxes"])
+        lengths, boxes = features["lengths"], features["boxes"]
+        feature_map = self.feature_map(states, lengths)
+        logits, offsets = self(feature_map, boxes)
+        if self.config.rescore:
+            logits = self(feature_map, landed(boxes, offsets, lengths))[0]
         return logits.softmax(dim=1), offsets
 
     def loss(self, states: Tensor, features: Tensors, targets: Targets) -> Tensor:
@@ -95,16 +110,32 @@ class BoxHead(Head):
         is_positive = owners != UNMATCHED
         positives, owners = boxes[is_positive], owners[is_positive]
         feature_map = self.feature_map(states, lengths)
-        count = self.config.negatives * len(positives) + len(lengths)
-        negatives = self._hardest(feature_map, boxes[~is_positive], count)
-        logits, offsets = self(feature_map, torch.cat([positives, negatives]))
-        classes = torch.cat([1 + targets.gold[owners, 3], lengths.new_zeros(len(negatives))])
+        entities, others = positives, boxes[~is_positive]
+        labels = targets.gold[owners, 3]
+        if self.config.rescore:
+            entities, labels = targets.gold[:, :3], targets.gold[:, 3]
+            others = self._misses(feature_map, boxes, lengths, entities)
+        count = self.config.negatives * len(entities) + len(lengths)
+        negatives = self._hardest(feature_map, others, count)
+        logits, offsets = self(feature_map, torch.cat([entities, negatives]))
+        classes = torch.cat([1 + labels, lengths.new_zeros(len(negatives))])
         loss = self.config.alpha * confidence_loss(logits, classes)
         if self.config.regression:
             scale = self.config.offset_scale
+            offsets = self(feature_map, positives)[1] if self.config.rescore else offsets
             wanted = offset_targets(positives, targets.gold[owners])
             loss = loss + location_loss(scale * offsets[: len(positives)], scale * wanted, owners)
         return loss
+
+    @torch.no_grad()
+    def _misses(
+        self, feature_map: list[Tensor], boxes: Tensor, lengths: Tensor, entities: Tensor
+    ) -> Tensor:
+        """The distinct places where boxes land, apart from the entities."""
+        places = landed(boxes, self(feature_map, boxes)[1], lengths)
+        keys, order = span_keys(places).sort()
+        is_new = keys.diff(prepend=keys[:1] - 1) > 0
+        return places[order[is_new & ~torch.isin(keys, span_keys(entities))]]
 
     @torch.no_grad()
     def _hardest(self, feature_map: list[Tensor], boxes: Tensor, count: int) -> Tensor:

@@ -15,7 +15,9 @@ def training_boxes(
 ) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
     """The proposals [N, 3] and any gold boxes that join them, and which ones joined."""
     proposed = proposals(lengths, config.lengths)
-    is_missing = ~np.isin(gold[:, 2] + 1 - gold[:, 1], config.lengths) & config.add_gold
+    # With `rescore` the classifier learns every gold anyway.
+    adds_gold = config.add_gold and not config.rescore
+    is_missing = ~np.isin(gold[:, 2] + 1 - gold[:, 1], config.lengths) & adds_gold
     boxes = np.concatenate([proposed, np.unique(gold[is_missing, :3], axis=0)])
     return boxes, np.arange(len(boxes)) >= len(proposed)
 

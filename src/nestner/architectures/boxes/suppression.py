@@ -1,6 +1,7 @@
 """One-dimensional non-maximum suppression: Table II of the Boundary Regression paper."""
 
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,7 +9,7 @@ from numpy.typing import NDArray
 from nestner.config.settings import BoxesConfig
 
 
-def overlaps(left: NDArray[np.int64], right: NDArray[np.int64]) -> NDArray[np.float64]:
+def overlaps(left: NDArray[Any], right: NDArray[Any]) -> NDArray[np.float64]:
     """Intersection over union. Rows are (window, first token, last token), and broadcast."""
     shared = np.minimum(left[..., 2], right[..., 2]) + 1 - np.maximum(left[..., 1], right[..., 1])
     hull = np.maximum(left[..., 2], right[..., 2]) + 1 - np.minimum(left[..., 1], right[..., 1])
@@ -16,7 +17,7 @@ def overlaps(left: NDArray[np.int64], right: NDArray[np.int64]) -> NDArray[np.fl
 
 
 def suppress(
-    boxes: NDArray[np.int64], scores: NDArray[np.float64], config: BoxesConfig
+    boxes: NDArray[Any], scores: NDArray[np.float64], config: BoxesConfig
 ) -> NDArray[np.float64]:
     """The new scores, 0 for a deleted box. `boxes` [N, 4] ends with the label, and is sorted."""
     scores = scores.copy()
@@ -37,11 +38,11 @@ def suppress(
     return scores
 
 
-def _cluster_edges(boxes: NDArray[np.int64]) -> list[int]:
+def _cluster_edges(boxes: NDArray[Any]) -> list[int]:
     """Boxes compete only within a run of boxes that overlap each other."""
     if not len(boxes):
         return []
     window_start = boxes[:, 0] * (boxes[:, 2].max() + 1)
     reached = np.maximum.accumulate(window_start + boxes[:, 2])
-    gaps = np.flatnonzero((window_start + boxes[:, 1])[1:] > reached[:-1]) + 1
+    gaps = np.flatnonzero((window_start + boxes[:, 1])[1:] >= reached[:-1] + 1) + 1
     return [0, *gaps.tolist(), len(boxes)]
