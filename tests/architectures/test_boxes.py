@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from msgspec import structs
 
 from nestner.architectures.boxes.decoder import decode, moved, proposals
-from nestner.architectures.boxes.head import landed, location_loss, offset_targets
+from nestner.architectures.boxes.head import in_box_lengths, landed, location_loss, offset_targets
 from nestner.architectures.boxes.matching import UNMATCHED, match, training_boxes
 from nestner.architectures.boxes.suppression import suppress
 from nestner.architectures.layered.decoder import Units
@@ -40,9 +40,10 @@ def test_proposals_stay_inside_their_window(lengths):
     assert sorted(map(tuple, proposals(np.array([9, 4]), lengths).tolist())) == expected
 
 
-@given(st.sampled_from(SPANS), st.sampled_from(SPANS))
-def test_the_target_offsets_move_a_box_onto_its_gold(box, gold):
-    offsets = offset_targets(torch.tensor([box]), torch.tensor([gold])).numpy()
+@given(st.sampled_from(SPANS), st.sampled_from(SPANS), st.booleans())
+def test_the_target_offsets_move_a_box_onto_its_gold(box, gold, by_gold):
+    wanted = offset_targets(torch.tensor([box]), torch.tensor([gold]), by_gold=by_gold)
+    offsets = in_box_lengths(wanted, by_gold=by_gold).numpy()
     assert np.ravel(moved(np.array([box]), offsets)) == pytest.approx(
         [gold[1], gold[2] + 1], abs=1e-4
     )

@@ -96,6 +96,7 @@ class BoxesConfig(Section, frozen=True):
     negatives: Count = 3
     alpha: Positive = 1.0
     offset_scale: Positive = 10.0
+    shift_by_gold: bool = False
     rescore: bool = False
     rounding_penalty: bool = True
     round_before_nms: bool = True

@@ -17,23 +17,32 @@ from nestner.networks.head import FIRST, LAST, Head, Targets, at_token, span_key
 _WIDTHS = 24
 
 
-def offset_targets(boxes: Tensor, gold: Tensor) -> Tensor:
-    """[N, 2]: the position and length offsets that take each box to its gold.
-
-    The paper divides the shift by the gold's length. The box's is known in prediction too.
-    """
+def offset_targets(boxes: Tensor, gold: Tensor, *, by_gold: bool = False) -> Tensor:
+    """[N, 2]: the position and length offsets that take each box to its gold."""
     length, gold_length = (each[:, LAST] + 1 - each[:, FIRST] for each in (boxes, gold))
     shift = gold[:, FIRST] - boxes[:, FIRST]
-    return torch.stack([shift / length, (gold_length / length).log()], dim=1)
+    unit = gold_length if by_gold else length
+    return torch.stack([shift / unit, (gold_length / length).log()], dim=1)
+
+
+def in_box_lengths(offsets: Tensor, *, by_gold: bool) -> Tensor:
+    """The offsets as the decoder takes them. The predicted length stands in for the gold's."""
+    if not by_gold:
+        return offsets
+    return torch.stack([offsets[:, 0] * _growth(offsets), offsets[:, 1]], dim=1)
+
+
+def _growth(offsets: Tensor) -> Tensor:
+    return offsets[:, 1].clamp(-LARGEST_LENGTH_OFFSET, LARGEST_LENGTH_OFFSET).exp()
 
 
 def landed(boxes: Tensor, offsets: Tensor, lengths: Tensor) -> Tensor:
     """[N, 3]: each box after it is moved and rounded, as the decoder does it, inside its window."""
     length, last_token = boxes[:, LAST] + 1 - boxes[:, FIRST], lengths[boxes[:, 0]] - 1
     start = boxes[:, FIRST] + length * offsets[:, 0]
-    growth = offsets[:, 1].clamp(-LARGEST_LENGTH_OFFSET, LARGEST_LENGTH_OFFSET).exp()
+    end = start + length * _growth(offsets)
     first = start.round().long().clamp(min=0).minimum(last_token)
-    last = ((start + length * growth).round().long() - 1).minimum(last_token).maximum(first)
+    last = (end.round().long() - 1).minimum(last_token).maximum(first)
     return torch.stack([boxes[:, 0], first, last], dim=1)
 
 
@@ -96,6 +105,7 @@ class BoxHead(Head):
         lengths, boxes = features["lengths"], features["boxes"]
         feature_map = self.feature_map(states, lengths)
         logits, offsets = self(feature_map, boxes)
+        offsets = in_box_lengths(offsets, by_gold=self.config.shift_by_gold)
         if self.config.rescore:
             logits = self(feature_map, landed(boxes, offsets, lengths))[0]
         return logits.softmax(dim=1), offsets
@@ -123,7 +133,9 @@ class BoxHead(Head):
         if self.config.regression:
             scale = self.config.offset_scale
             offsets = self(feature_map, positives)[1] if self.config.rescore else offsets
-            wanted = offset_targets(positives, targets.gold[owners])
+            wanted = offset_targets(
+                positives, targets.gold[owners], by_gold=self.config.shift_by_gold
+            )
             loss = loss + location_loss(scale * offsets[: len(positives)], scale * wanted, owners)
         return loss
 
@@ -132,7 +144,8 @@ class BoxHead(Head):
         self, feature_map: list[Tensor], boxes: Tensor, lengths: Tensor, entities: Tensor
     ) -> Tensor:
         """The distinct places where boxes land, apart from the entities."""
-        places = landed(boxes, self(feature_map, boxes)[1], lengths)
+        offsets = in_box_lengths(self(feature_map, boxes)[1], by_gold=self.config.shift_by_gold)
+        places = landed(boxes, offsets, lengths)
         keys, order = span_keys(places).sort()
         is_new = keys.diff(prepend=keys[:1] - 1) > 0
         return places[order[is_new & ~torch.isin(keys, span_keys(entities))]]
