@@ -2,6 +2,7 @@
 
 import importlib
 import re
+import shutil
 
 import pytest
 from conftest import ROOT
@@ -64,3 +65,17 @@ def test_a_row_is_scored_and_then_kept(tmp_path, script, tagger, texts, capsys, 
     monkeypatch.delattr("tables.Work.scored")
     script("tables").main([*command, "--only=genia-bundled"])
     assert capsys.readouterr().out == printed
+
+
+def test_rows_share_the_tuned_features_and_resume(tmp_path, script, pretrained, capsys):
+    for split, path in (("train", TRAIN), ("dev", DEV), ("test", DEV)):
+        nestner.write(nestner.read(path)[:12], tmp_path / f"{split}.jsonl")
+    command = [f"--work={tmp_path / 'runs'}", f"--corpus={tmp_path}", "--epochs=1"]
+    command += ["--rows", "layering", "br-interval-paper"]
+    script("tuned_features").main([*command, f"--encoder={pretrained['encoder.name']}"])
+    printed = capsys.readouterr().out
+    assert [line.split()[1] for line in printed.splitlines()] == ["layering", "br-interval-paper"]
+    shutil.rmtree(tmp_path / "runs" / "berts")
+    script("tuned_features").main([*command, f"--encoder={pretrained['encoder.name']}"])
+    assert capsys.readouterr().out == printed
+    assert not (tmp_path / "runs" / "berts").exists()

@@ -9,14 +9,14 @@ from nestner.config.stack import transformer_mode
 
 
 def uses_bfloat16(config: Config, device: torch.device) -> bool:
-    """`auto` means yes for a transformer, on hardware with the instructions.
-
-    Emulated, it is far slower, and the light encoder's products are too small to gain.
-    """
+    """`auto` means only for a transformer: the light encoder's products are too small to gain."""
     if config.training.precision != "auto":
         return config.training.precision == "bfloat16"
-    if transformer_mode(config) in (None, "static"):
-        return False
+    return transformer_mode(config) not in (None, "static") and has_bfloat16(device)
+
+
+def has_bfloat16(device: torch.device) -> bool:
+    """Emulated, it is far slower."""
     if device.type == "cuda":
         return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     has_instructions = getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)

@@ -74,7 +74,7 @@ def run_training(
             corpus = with_known_labels(source, corpus, config, threads)
         if teaching:
             corpus = teaching.taught(corpus, config, threads)
-        spec = _spec(pretrained.config, corpus, source)
+        spec = spec_for(pretrained.config, corpus, source)
         data = _fingerprint(corpus, pretrained, source.files if source else {})
         identity = RunIdentity(data, as_settings(spec.settings))
         checkpoints = Checkpoints(destination.checkpoint, identity)
@@ -93,7 +93,7 @@ def run_training(
         return processes.leader_does(finish), processes.is_leader
 
 
-def _spec(config: Config, corpus: Corpus, source: SourceModel | None) -> ModelSpec:
+def spec_for(config: Config, corpus: Corpus, source: SourceModel | None) -> ModelSpec:
     """With what the settings leave to the data filled in."""
     architecture, gold = architecture_of(config), [example.spans for example in corpus.examples]
     config = architecture.fitted(config, gold)

@@ -61,7 +61,7 @@ class Supply:
         if name in self.embeddings and name in frozen_embeddings(self._spec.settings):
             exported = export_embedding(name, self.embeddings[name], self._featurizer)
             self.files[graph_file(name)] = exported
-        embed, cache, started = self._embed(name), None, time.monotonic()
+        embed, cache, started = self.embedder(name), None, time.monotonic()
         width = embed(self._featurizer(OTHER_SAMPLE)).shape[2]
         # Word vectors are a cache already.
         if name != "vectors":
@@ -72,7 +72,7 @@ class Supply:
         self.seconds += time.monotonic() - started
         return self._frozen.setdefault(name, Frozen(embed, width, cache))
 
-    def _embed(self, name: str) -> Embed:
+    def embedder(self, name: str) -> Embed:
         if name not in self.embeddings:
             exported = OnnxGraphs({name: self.files[graph_file(name)]})
             return lambda features: exported(name, features)[0]

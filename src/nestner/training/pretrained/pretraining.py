@@ -21,6 +21,7 @@ from nestner.features.characters import Alphabet, spelled
 from nestner.inference.folder import files_of
 from nestner.log import log
 from nestner.networks.embeddings.characters import LanguageModel
+from nestner.networks.precision import has_bfloat16, mixed_precision
 from nestner.text.windows import windows
 from nestner.training.checkpoint import Checkpoints, Progress, RunIdentity
 from nestner.training.distributed import Processes
@@ -37,7 +38,7 @@ from nestner.training.torch_settings import torch_threads
 VECTORS_FILE = "vectors.vec"
 _MOST_CHARACTERS = 4000
 _LEAST_TEXT = 2000
-_ROWS, _ROW_LENGTH = 32, 96
+_ROWS, _ROW_LENGTH = 64, 96
 _LEARNING_RATE = 4e-3
 _HELD_OUT_SHARE, _MOST_HELD_OUT = 0.05, 50_000
 _REPORTS = 10
@@ -165,7 +166,8 @@ def _train_language_model(
     dev_rows = _rows(dev, np.arange(0, len(dev) - _ROW_LENGTH, _ROW_LENGTH), device)
     random = np.random.default_rng(plan.seed)
     optimizer = torch.optim.AdamW(model.parameters(), fused=True)
-    before = Progress()
+    # PyTorch's LSTM on CUDA would take float16 instead, which needs its loss scaled.
+    before, in_bfloat16 = Progress(), device.type == "cpu" and has_bfloat16(device)
     if store.has(_LANGUAGE_MODEL):
         before, tensors = store.load(_LANGUAGE_MODEL)
         model.load_state_dict(files_of("now/", tensors))
@@ -182,7 +184,9 @@ def _train_language_model(
             done = max((step - 0.5) / steps, (time.monotonic() - started) / limit)
             optimizer.param_groups[0]["lr"] = _LEARNING_RATE * rate_factor(done, 0)
             optimizer.zero_grad()
-            model.loss(_rows(text, starts, device)).backward()
+            with mixed_precision(device, enabled=in_bfloat16):
+                loss = model.loss(_rows(text, starts, device))
+            loss.backward()  # type: ignore[no-untyped-call]
             torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
             optimizer.step()
             spent = time.monotonic() - started
