@@ -17,7 +17,11 @@ import nestner
 
 DOMAINS = ("music", "ai", "politics", "science")
 DEV_SENTENCES = 100
-FLAGS = {"fast": [], "accurate": ["--preset=accurate", "--encoder=FacebookAI/roberta-base"]}
+FLAGS = {
+    "fast": [],
+    "from-english": ["--start-from=english", "--set=training.keep_labels=false"],
+    "accurate": ["--preset=accurate", "--encoder=FacebookAI/roberta-base"],
+}
 SYSTEMS = ("plain", *FLAGS, "student")
 STUDENT = ["--lines", "--raw-words=100000", "--epochs=7"]
 

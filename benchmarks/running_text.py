@@ -49,6 +49,34 @@ def wrapped(document: Document, width: int) -> Document:
     return Document(text, [Entity(e.start, e.end, e.label) for e in document.entities])
 
 
+def respelled(document: Document, spell) -> Document:
+    """`spell` gives what stands for each word."""
+    parts = [spell(part) for part in re.split(r"(\w+)", document.text)]
+    ends = accumulate(map(len, re.split(r"(\w+)", document.text)), initial=0)
+    moved = dict(zip(ends, accumulate(map(len, parts), initial=0), strict=True))
+
+    def place(offset: int) -> int:
+        before = max(end for end in moved if end <= offset)
+        return moved[before] + offset - before
+
+    entities = [Entity(place(e.start), place(e.end), e.label) for e in document.entities]
+    return Document("".join(parts), entities)
+
+
+UNTIDY = {
+    "In capitals": str.upper,
+    "In lower case": str.lower,
+    "A zero-width space in each long word": lambda w: (
+        w if len(w) < 6 or not w.isalpha() else f"{w[:3]}\u200b{w[3:]}"
+    ),
+}
+
+
+def untidy(sentences: list[Document]) -> dict[str, list[Document]]:
+    changed = {name: [respelled(s, spell) for s in sentences] for name, spell in UNTIDY.items()}
+    return {"Tokenised sentences": sentences} | changed
+
+
 def layouts(sentences: list[Document]) -> dict[str, list[Document]]:
     plain = [detokenised(sentence) for sentence in sentences]
     paragraphs = [joined(plain[start : start + 8]) for start in range(0, len(plain), 8)]
@@ -62,11 +90,11 @@ def layouts(sentences: list[Document]) -> dict[str, list[Document]]:
     }
 
 
-def scores(corpus: str, model: str, split: str) -> dict[str, float]:
+def scores(corpus: str, model: str, split: str, kinds) -> dict[str, float]:
     tagger = nestner.load(model)
     return {
         name: round(100 * nestner.evaluate(gold, tagger.pipe(gold)).overall.f1, 1)
-        for name, gold in layouts(nestner.read(split_path(corpus, split))).items()
+        for name, gold in kinds(nestner.read(split_path(corpus, split))).items()
     }
 
 
@@ -74,12 +102,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pairs", nargs="+", metavar="CORPUS=MODEL")
     parser.add_argument("--split", default="dev")
+    parser.add_argument("--untidy", action="store_true", help="change the words, not the layout")
     arguments = parser.parse_args()
     pairs = [pair.split("=") for pair in arguments.pairs]
-    columns = [scores(corpus, model, arguments.split) for corpus, model in pairs]
+    kinds = untidy if arguments.untidy else layouts
+    columns = [scores(corpus, model, arguments.split, kinds) for corpus, model in pairs]
     print("| Layout |", *(f"`{corpus}` |" for corpus, _ in pairs))
     print("|---" * (len(pairs) + 1) + "|")
     tokenised, *others = columns[0]
+    print(f"| F1 on {tokenised.lower()} |", *(f"{f1[tokenised]} |" for f1 in columns))
     for name in others:
         print(f"| {name} |", *(f"{f1[name] - f1[tokenised]:+.1f} |" for f1 in columns))
 

@@ -10,7 +10,9 @@ is kept, and an interrupted one goes on from its checkpoint.
 import argparse
 import json
 import platform
+import re
 import shlex
+import statistics
 import sys
 import tomllib
 from pathlib import Path
@@ -18,14 +20,16 @@ from pathlib import Path
 from harness import HERE, NESTNER, measure, split_path
 
 import nestner
+from nestner.evaluation.api import compare
 from nestner.inference.tagger import locate
 
 DECLARED = tomllib.loads((HERE / "tables.toml").read_text(encoding="utf-8"))
 RUNS = DECLARED["runs"]
+AVERAGED = ("Dev F1", "Precision", "Recall", "Test F1")
 
 
 class Work:
-    """The run NAME has its model in the folder NAME, and NAME.command and NAME.json beside it."""
+    """The run NAME has its model in the folder NAME, and its command and scores beside it."""
 
     def __init__(self, folder: Path, corpus: str | None, flags: str, cpu: str):
         self.folder, self.corpus, self.flags, self.cpu = folder, corpus, shlex.split(flags), cpu
@@ -34,36 +38,57 @@ class Work:
     def split(self, name: str, split: str) -> Path:
         return split_path(self.corpus or RUNS[name]["corpus"], split).resolve()
 
-    def model(self, name: str) -> Path:
+    def model(self, name: str, seed: int = 0) -> Path:
         """The run's model. It is made first, after every run that it names as @OTHER."""
         if "bundled" in RUNS[name]:
             return locate(RUNS[name]["bundled"])
-        verb, *words = shlex.split(
-            RUNS[name]["command"].replace("ROOT", shlex.quote(str(HERE.parent)))
-        )
-        words = [self.model(word[1:]) if word.startswith("@") else word for word in words]
+        verb, *words = shlex.split(RUNS[name]["command"])
+        words = [re.sub(r"@([\w-]+)", lambda at: str(self.model(at[1])), word) for word in words]
         if verb in ("train", "distill"):
-            words = [self.split(name, "train"), *words, *self.flags]
-        command = [verb, "--threads=1", *map(str, words), f"--dev={self.split(name, 'dev')}"]
-        output, pinned = self.folder / name, self.folder / f"{name}.command"
+            words = [self.split(name, "train"), *words, *self.flags, f"--seed={seed}"]
+        if verb == "pretrain":
+            words += [split_path("raw", each) for each in RUNS[name]["raw"]]
+        else:
+            words.append(f"--dev={self.split(name, 'dev')}")
+        command = [verb, "--threads=1", *map(str, words)]
+        output = self.folder / (f"{name}-{seed}" if seed else name)
+        pinned, checkpoint = (Path(f"{output}.{each}") for each in ("command", "checkpoint"))
         if pinned.exists() and pinned.read_text() != shlex.join(command):
             sys.exit(f"{output} was started by another command: choose another --work")
         pinned.write_text(shlex.join(command))
-        if not (output / "config.json").exists():
-            resume = ["--resume"] * (self.folder / f"{name}.checkpoint").exists()
+        if not output.exists() or checkpoint.exists():
+            resume = ["--resume"] * (checkpoint.exists() and verb != "pretrain")
             measure([*NESTNER, *command, "-o", output, *resume], threads=1)
         return output
 
     def cells(self, name: str) -> dict[str, str]:
-        model, record = self.model(name), self.folder / f"{name}.json"
+        """With several seeds, the scores are their mean."""
+        runs = [self.record(name, seed) for seed in range(RUNS[name].get("seeds", 1))]
+        cells = {"Corpus": f"`{RUNS[name]['corpus']}`"} | runs[0]
+        if len(runs) > 1:
+            scores = {key: [float(run[key]) for run in runs] for key in AVERAGED}
+            cells |= {key: f"{statistics.fmean(each):.1f}" for key, each in scores.items()}
+            cells["Seeds"] = f"{min(scores['Test F1'])} to {max(scores['Test F1'])}"
+        return cells
+
+    def record(self, name: str, seed: int) -> dict[str, str]:
+        model, record = self.model(name, seed), self.folder / f"{name}-{seed}.json"
         if not record.exists():
             record.write_text(json.dumps(self.scored(name, model) | {"CPU": self.cpu}))
-        return {"Corpus": f"`{RUNS[name]['corpus']}`"} | json.loads(record.read_text())
+        return json.loads(record.read_text())
 
     def scored(self, name: str, model: Path) -> dict[str, str]:
+        """A run `over` another also gets its gain in test F1, with a paired interval."""
         tagger = nestner.load(model)
         dev, gold = (nestner.read(self.split(name, split)) for split in ("dev", "test"))
-        test = nestner.evaluate(gold, tagger.pipe(gold), intervals=True)
+        systems, gain = {}, ""
+        if over := RUNS[name].get("over"):
+            systems[over] = nestner.load(self.model(over)).pipe(gold)
+        comparison = compare(gold, systems | {name: tagger.pipe(gold)}, intervals=True)
+        test = comparison.reports[name]
+        if over:
+            change = comparison.differences[name]["overall"]
+            gain = f"{100 * change.f1:+.1f} ({' to '.join(map(points, change.interval))})"
         interval = " to ".join(map(points, test.overall.interval or ()))
         seconds = json.loads((model / "config.json").read_text())["training_seconds"]
         return {
@@ -72,6 +97,7 @@ class Work:
             "Recall": points(test.overall.recall),
             "Test F1": points(test.overall.f1),
             "95% interval": interval,
+            "Gain": gain,
             "Nested": points(test.nested.f1),
             "Whole nestings": points(test.nesting.f1),
             "Calibration": points(test.calibration.error),

@@ -1,6 +1,6 @@
 """Times one system on raw text, by default on one core, and writes its predictions.
 
-    python benchmarks/tag.py (nestner | spancat | transformers) MODEL TEXTS OUTPUT [CORES]
+    python benchmarks/tag.py (nestner | spancat | spacy | transformers) MODEL TEXTS OUTPUT [CORES]
 
 Prints the seconds that tagging took. Loading is not timed, and no cache is warm.
 """
@@ -36,6 +36,17 @@ def load_spancat(model: str, cores: int):
     ]
 
 
+def load_spacy(model: str, cores: int):
+    """A pretrained pipeline, with only its entity recogniser on."""
+    import spacy
+
+    nlp = spacy.load(model, enable=["ner"])
+    return lambda texts: [
+        [(span.start_char, span.end_char, span.label_) for span in doc.ents]
+        for doc in nlp.pipe(texts, batch_size=SPANCAT_BATCH)
+    ]
+
+
 def load_transformers(model: str, cores: int):
     """The token-classification pipeline, on batches of similar lengths. Its new head is random."""
     import torch
@@ -55,7 +66,8 @@ def main(system: str, model: str, source: str, output: str, cores: str = "1") ->
         os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: int(cores)])
     with Path(source).open("rb") as lines:
         texts = [json.loads(line)["text"] for line in lines]
-    loaders = {"nestner": load_nestner, "spancat": load_spancat, "transformers": load_transformers}
+    loaders = {"nestner": load_nestner, "spancat": load_spancat, "spacy": load_spacy}
+    loaders["transformers"] = load_transformers
     tag = loaders[system](model, int(cores))
     started = time.perf_counter()
     predictions = tag(texts)
