@@ -186,7 +186,7 @@ def _train_language_model(
             optimizer.zero_grad()
             with mixed_precision(device, enabled=in_bfloat16):
                 loss = model.loss(_rows(text, starts, device))
-            loss.backward()  # type: ignore[no-untyped-call]
+            loss.backward()
             torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
             optimizer.step()
             spent = time.monotonic() - started
