@@ -137,6 +137,8 @@ def test_text_typed_in_capitals_gets_the_subwords_of_small_letters(
     pretrained, mode, text, asked, is_lowered
 ):
     settings = {"encoder.name": pretrained["encoder.name"], "embeddings.transformer": mode}
+    # With tidy text, a table chooses the case itself.
+    settings["encoder.tidy_text"] = mode != "static"
     config = resolve(settings=settings | {"embeddings.lower_capitals": asked})
     loaded = load_pretrained(config, text.split(), frozenset())
     assert loaded.config.embeddings.lower_capitals is is_lowered

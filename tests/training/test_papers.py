@@ -193,7 +193,7 @@ def test_training_says_how_much_gold_is_beyond_the_architecture(tmp_path, cli):
 
 
 def test_interrupted_pretraining_goes_on_to_the_same_files(tmp_path, cli, monkeypatch):
-    flags = ["pretrain", TRAIN, "--units=8", "--dimensions=4", "--epochs=4", "--threads=1", "-o"]
+    flags = ["pretrain", TRAIN, "--units=8", "--dimensions=4", "--epochs=9", "--threads=1", "-o"]
     cli(*flags, whole := tmp_path / "whole")
     real, steps = pretraining.rate_factor, count()
 
