@@ -134,7 +134,7 @@ def test_a_model_from_raw_text_finds_what_the_list_lacks(listed, tmp_path, cli):
     flags = ["--lines", "--terms", terms, "--threads=1", *assignments(TINY)]
     outcome = cli("train", raw, "-o", tmp_path / "model", *flags)
     assert "only against the list" in outcome.err
-    assert "nestner predict TEXT" in outcome.out
+    assert "nestner pick TEXT" in outcome.out
     assert "only against a list" in (tmp_path / "model" / "README.md").read_text()
     entities = nestner.load(tmp_path / "model")(
         f"Patient 7 has hemolitis today . {others[0]}"

@@ -58,8 +58,8 @@ def _next_step(
     spec: ModelSpec, train: Sequence[Document], data: list[str], model: str
 ) -> list[str]:
     if all(each.annotated and each.annotated.stretches is not None for each in train):
-        reason = "correct what it finds in some whole texts, and train on those too"
-        return [reason, "predict", "TEXT", "-m", model, "--to", "label-studio", "-o", "tasks.json"]
+        reason = "correct what it finds in the texts that it doubts most, and train on those too"
+        return [reason, "pick", "TEXT", "-m", model, "--to", "label-studio", "-o", "tasks.json"]
     mode = transformer_mode(spec.settings)
     if mode not in (None, "static"):
         reason = "for a model that is many times as quick, let it teach one on your raw text"
