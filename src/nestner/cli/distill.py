@@ -18,17 +18,15 @@ from nestner.inference.folder import listed_files
 from nestner.log import log
 from nestner.training.data.passages import most_alike
 from nestner.training.transfer.distillation import Teaching
+from nestner.training.transfer.source_model import open_source
 
 # What a base-sized teacher reads on one core.
 _WORDS_A_MINUTE = 12_000
 _USUAL_WORDS = 100_000
 # Most names are still new to a student of so little text, so it must lean on the context and on
 # what the table of subwords knows.
-_OF_LITTLE_TEXT = {
-    "encoder.word_dropout": 0.6,
-    "embeddings.static_dimensions": 160,
-    "training.example_tokens": 60,
-}
+_OF_LITTLE_TEXT = {"encoder.word_dropout": 0.6, "training.example_tokens": 60}
+_WIDE_TABLE = 160
 _SHARED = ("training.seed", "training.dev_share", "training.max_minutes", "head.attributes")
 
 
@@ -48,6 +46,9 @@ def distill(
     raw_words: Annotated[
         int | None, Option(min=1, help="Use only this much of it: what most resembles TRAIN.")
     ] = None,
+    start_from: Annotated[
+        str | None, Option(metavar="MODEL", help="The student starts from this model's weights.")
+    ] = None,
     *,
     reading: ReadOptions,
 ) -> None:
@@ -58,6 +59,7 @@ def distill(
     if not teachers and not raw:
         raise NestnerError("give --teacher, or --raw text for a new teacher to label.")
     run.destination.check_output_of(teachers or [])
+    source = open_source(None, start_from)
     splits = data.read(reading)
     texts = [document for path in raw or [] for document in stream_texts(path, reading)]
     if not teachers:
@@ -70,10 +72,15 @@ def distill(
         teachers, most_alike(texts, splits[0], raw_words) if raw_words else texts
     )
     base = teaching.settings
+    if source:
+        learned = {key: as_settings(base)[key] for key in ("head.fragments", "head.attributes")}
+        base = resolve(settings=learned | {"training.keep_labels": False}, base=source.settings)
+    elif raw_words and transformer_mode(base):
+        base = resolve(settings={"embeddings.static_dimensions": _WIDE_TABLE}, base=base)
     if raw_words and transformer_mode(base):
         base = resolve(settings=_OF_LITTLE_TEXT, base=base)
     config = settings.resolve(None, {"training.seed": run.seed}, base)
-    run.train(data, splits, config, settings.threads, teaching=teaching)
+    run.train(data, splits, config, settings.threads, source=source, teaching=teaching)
 
 
 def _new_teacher(

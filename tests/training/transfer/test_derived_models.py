@@ -15,6 +15,7 @@ from nestner.export import quantization
 from nestner.inference import pipeline
 from nestner.inference.folder import read_spec
 from nestner.inference.scores import calibrated
+from nestner.inference.tagger import locate
 from nestner.training.data.corpus import prepare
 from nestner.training.transfer.distillation import Teaching
 
@@ -101,6 +102,18 @@ def test_a_student_takes_its_teachers_table_but_not_its_layers(cli, tmp_path, ac
     assert read_spec(tmp_path / "student").settings.embeddings.transformer == "static"
     assert not any("transformer" in n for n in load_file(tmp_path / "student/model.safetensors"))
     assert report(tmp_path / "student").overall.f1 > 0.6
+
+
+def test_a_student_may_start_from_a_model_with_other_labels(cli, tmp_path, fast):
+    common = (TRAIN, "--dev", DEV, "--threads=1", "--teacher", fast, "--epochs=1")
+    flags = ("--start-from=genia", *assignments(STILL))
+    assert cli("distill", *common, *flags, "-o", tmp_path / "student").code == 0
+    student, genia = read_spec(tmp_path / "student"), read_spec(locate("genia"))
+    assert student.labels == read_spec(fast).labels
+    assert student.settings.encoder == genia.settings.encoder
+    card = (tmp_path / "student" / "README.md").read_text()
+    assert "started from the weights" in card
+    assert "distilled from 1 teacher" in card
 
 
 def test_a_teacher_must_know_every_label(cli, tmp_path):

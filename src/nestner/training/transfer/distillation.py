@@ -81,6 +81,7 @@ class Teaching:
         examples, _ = examples_of(mixed, config, corpus.longest_entity, soft=True)
         origin = f"It was distilled from {len(self.teacher.spec.members)} teacher model(s)"
         origin += f", also on {len(raw):,} documents of raw text." if raw else "."
+        origin = " ".join(filter(None, (corpus.origin, origin)))
         attributes = tuple(map(self._with_teachers_values, corpus.attributes))
         return replace(corpus, examples=examples, origin=origin, attributes=attributes)
 
