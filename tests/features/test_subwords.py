@@ -8,7 +8,7 @@ from tokenizers import Tokenizer, models, pre_tokenizers, processors, trainers
 from nestner import Document
 from nestner.config.settings import EmbeddingsConfig
 from nestner.features.batch import batch_of
-from nestner.features.subwords import Subwords
+from nestner.features.subwords import Subwords, WordPieces
 from nestner.text.windows import whole_paragraphs
 
 PARTS = ["南京", "市", "it's", "IL-2", "500mg", "é", "🙂", ".", " ", "  ", "\n"]
@@ -52,3 +52,21 @@ def test_a_released_model_still_cuts_each_token_alone(tokenizer):
     assert real["piece_places"].tolist() == [[1, 1, 1]]
     assert real["piece_words"].tolist() == [[0, 1, 2]]
     assert alone["pieces"].size > real["pieces"].size + 1
+
+
+@pytest.mark.parametrize(
+    ("word", "read_as"),
+    [("OSLO", "Oslo"), ("oslo", "Oslo"), ("RAIN", "rain"), ("Rain", "Rain"), ("US", "US")],
+)
+def test_a_table_reads_a_word_of_one_case_in_the_case_that_it_knows(word, read_as):
+    made = Tokenizer(models.BPE())
+    made.pre_tokenizer = pre_tokenizers.ByteLevel()
+    trainer = trainers.BpeTrainer(initial_alphabet=list("OSLRAIN o"), show_progress=False)
+    made.train_from_iterator([" Oslo rain US us"] * 3, trainer)
+
+    def pieces(text, recases):
+        table = WordPieces(made.to_str(), lower_capitals=False, recases=recases)
+        return table(batch_of([window_of(text)]))["word_pieces"].tolist()
+
+    assert pieces(word, recases=True) == pieces(read_as, recases=False)
+    assert (pieces(word, recases=False) == pieces(read_as, recases=False)) is (word == read_as)

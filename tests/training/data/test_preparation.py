@@ -36,6 +36,16 @@ def test_cutting_and_joining_lose_no_token_and_move_no_entity(seed, length, join
     )
 
 
+def test_recased_copies_come_on_top_of_the_text_and_keep_its_entities():
+    documents = [Document(f"In Oslo {n}", [Entity(3, 7, "LOC")]) for n in range(400)]
+    examples = prepare(documents, documents, resolve()).examples
+    config = TrainingConfig(batch_tokens=100, join_rate=0, recase_rate=0.5)
+    rows = [row for batch in epoch_batches(examples, config, Random(0)) for row in batch]
+    marked = Counter(row.words[span.start] for row in rows for span in row.spans)
+    assert marked["Oslo"] == 400
+    assert marked == pytest.approx({"Oslo": 400, "OSLO": 100, "oslo": 100}, abs=30)
+
+
 @pytest.mark.parametrize("seed", range(10))
 def test_the_dev_part_shares_no_text_and_takes_no_label_away(seed):
     labels = [*"AAAAAAAAAA", *"BCDEFGHIJK"]
