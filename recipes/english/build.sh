@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Rebuilds the bundled model `english`:  NESTNER_CORPORA=FOLDER recipes/english/build.sh WORK
-# It takes about two hours of one core. Repeated, it skips the steps that are done.
+# It takes about 80 minutes of one core. Repeated, it skips the steps that are done.
 set -euo pipefail
 
 work=${1:?name a folder to work in}
@@ -27,5 +27,4 @@ done
 # The student first learns from the gold alone, which needs no teacher.
 train gold gold --config "$here/student.toml" --epochs 2
 [ -d "$work/student" ] || python "$here/student.py" "$work"
-nestner export "$work/student" --int8 --dev "$work/gold-dev.jsonl" --threads 1 --overwrite \
-    -o "$here/../../src/nestner/bundled/english"
+python "$here/final.py" "$work" "$here/../../src/nestner/bundled/english"

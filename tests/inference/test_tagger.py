@@ -120,7 +120,7 @@ def test_memory_is_flat_on_a_stream_of_unseen_words(tagger):
         (lambda tagger: tagger.pipe("one text"), "many texts"),
         (lambda tagger: tagger(None), "must be a str, not NoneType"),
         (lambda tagger: tagger("a", threshold=float("nan")), "from 0 to 1"),
-        (lambda _: nestner.load("gennia"), "bundled model: genia"),
+        (lambda _: nestner.load("gennia"), "bundled model: english, genia"),
         (lambda _: nestner.load(threads=0), "1 or more"),
         (lambda _: nestner.load(revision="v1"), "only to a model on the Hugging Face Hub"),
     ],
@@ -187,9 +187,25 @@ def test_a_folder_named_like_a_bundled_model_is_not_passed_over(folder, monkeypa
     assert nestner.load("./genia").labels
 
 
+def test_a_folder_keeps_a_name_that_was_bundled_later(folder, monkeypatch, caplog):
+    monkeypatch.chdir(folder.rename(folder.with_name("english")).parent)
+    assert "DNA" in nestner.load("english").labels
+    assert "Rename it" in caplog.text
+
+
 @pytest.mark.parametrize(
     ("model", "text", "expected"),
     [
+        (
+            "english",
+            "Ada Lovelace joined the Bank of Oslo in March 1843.",
+            {
+                ("Ada Lovelace", "PER"),
+                ("Bank of Oslo", "ORG"),
+                ("Oslo", "LOC"),
+                ("March 1843", "DATE"),
+            },
+        ),
         (
             "germeval",
             "Angela Merkel besuchte die Universität Hamburg.",
@@ -209,6 +225,7 @@ def test_the_other_bundled_models_find_nested_names(model, text, expected):
         assert found == expected
 
 
-def test_the_bundled_models_fit_in_25_megabytes():
+def test_the_bundled_models_fit_in_40_megabytes():
     files = (Path(nestner.__file__).parent / "bundled").rglob("*.*")
-    assert 1e6 < sum(file.stat().st_size for file in files) <= 25e6
+    assert 1e6 < sum(file.stat().st_size for file in files) <= 40e6
+    assert sum(file.stat().st_size for file in locate("english").iterdir()) <= 15e6

@@ -17,6 +17,7 @@ from nestner.inference.folder import CARD_FILE, CONFIG_FILE
 from nestner.inference.model import open_model
 from nestner.inference.pipeline import annotate
 from nestner.inference.selection import Nesting, Selection, Thresholds
+from nestner.log import log
 
 if TYPE_CHECKING:
     from nestner.inference.terms import TermFiles, Terms
@@ -25,6 +26,8 @@ Text = str | Document | Mapping[str, Any]
 
 DEFAULT_MODEL = "genia"
 _BUNDLED = Path(__file__).parent.parent / "bundled"
+# Any other name may have meant a user's own folder before it was bundled, and then still does.
+_FIRST_BUNDLED = ("genia", "germeval", "litbank")
 _HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 _MOST_DEFAULT_THREADS = 8
 _SHORT_LIST = 256
@@ -216,12 +219,15 @@ def locate(model: str | os.PathLike[str], revision: str | None = None) -> Path:
     path = Path(model)
     bundled = sorted(config.parent.name for config in _BUNDLED.glob(f"*/{CONFIG_FILE}"))
     if isinstance(model, str) and model in bundled:
-        if (path / CONFIG_FILE).exists():
+        if not (path / CONFIG_FILE).exists():
+            path = _BUNDLED / model
+        elif model in _FIRST_BUNDLED:
             raise NestnerError(
                 f"{model!r} is both a bundled model and a folder here. "
                 f"Write ./{model} for the folder, or rename it to use the bundled model."
             )
-        path = _BUNDLED / model
+        else:
+            log.warning("%r is the folder here. Rename it to use the bundled model.", model)
     elif isinstance(model, str) and _HUB_ID.fullmatch(model) and not path.parent.exists():
         # With the parent folder at hand this is a mistyped path, which must not leave the machine.
         from nestner.inference.hub import download
