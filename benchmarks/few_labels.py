@@ -23,7 +23,7 @@ FLAGS = {
     "accurate": ["--preset=accurate", "--encoder=FacebookAI/roberta-base"],
 }
 SYSTEMS = ("plain", *FLAGS, "student")
-STUDENT = ["--lines", "--raw-words=100000", "--epochs=7"]
+STUDENT = ["--lines", "--raw-words=300000", "--start-from=english", "--epochs=10"]
 
 
 def command_for(system, domain, seed, work, few):
