@@ -53,6 +53,13 @@ def test_every_letter_and_digit_is_in_one_token_and_no_grapheme_is_cut(text):
     assert inside.isdisjoint(offset for token in tokens for offset in token)
 
 
+@given(st.text(st.characters(max_codepoint=127), max_size=30), st.integers(0, 5))
+@settings(max_examples=300)
+def test_the_quick_way_for_ascii_cuts_as_the_general_one(text, start):
+    general = list(tokenize(f"{text} é", None, min(start, len(text))))[:-1]
+    assert list(tokenize(text, None, min(start, len(text)))) == general
+
+
 @given(texts)
 def test_spaces_between_tokens_change_nothing(text):
     assert words(" ".join(words(text))) == words(text)

@@ -1,13 +1,15 @@
+import re
 import textwrap
 from collections import Counter
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nestner import Document, Entity
 from nestner.architectures.presets import resolve
 from nestner.architectures.reach import unreachable
+from nestner.text import lines
 from nestner.text.alignment import align
 from nestner.text.tokens import tokenize
 from nestner.text.windows import whole_paragraphs, windows
@@ -87,3 +89,12 @@ def test_unreachable_gold_is_counted_by_reason():
         "are longer than 2 tokens": "a b c",
         "run across a blank line": "c\n\nd",
     }
+
+
+@given(st.text("a \r\n\f\u2028\u2029", max_size=12))
+@settings(max_examples=400)
+def test_the_quick_patterns_find_the_line_ends_and_blank_lines_of_the_plain_ones(text):
+    line_end = "\r\n|[\n\r\u2028]"
+    blank = rf"(?>{line_end})[^\S\n\r\u2028]*[\n\r\u2028]|[\f\u2029]"
+    for quick, plain in ((lines._LINE_END, line_end), (lines._BLANK_LINE, blank)):
+        assert quick.split(text) == re.split(plain, text)

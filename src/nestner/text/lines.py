@@ -5,8 +5,12 @@ from collections import deque
 from collections.abc import Iterator
 from itertools import chain
 
-_LINE_END = re.compile("\r\n|[\n\r\u2028]")
-_BLANK_LINE = re.compile(r"(?>\r\n|[\n\r\u2028])[^\S\n\r\u2028]*+[\n\r\u2028]|[\f\u2029]")
+# A pattern that starts with a set of characters is searched for several times as quickly.
+_REST_OF_CRLF = r"(?:(?<=\r)\n)?+"
+_LINE_END = re.compile(rf"[\n\r\u2028]{_REST_OF_CRLF}")
+_BLANK_LINE = re.compile(
+    rf"[\n\r\u2028\f\u2029](?:(?<=[\f\u2029])|{_REST_OF_CRLF}[^\S\n\r\u2028]*+[\n\r\u2028])"
+)
 _FIRST_WORD = re.compile(r"\s*+\S{0,80}")
 
 # Nobody wraps text to more columns than this.

@@ -3,6 +3,7 @@
 Stored models with `encoder.tidy_text` depend on these rules: a change needs a new setting.
 """
 
+import re
 from collections.abc import Collection, Iterable, Iterator
 
 import regex
@@ -21,10 +22,12 @@ _INSIDE_WORD = regex.compile(
 # cut too, and so has the same tokens with a prefix and without.
 _PREFIX = regex.compile(r"[وفبكلוהבכלמש]\p{M}*+(?=\p{L}\p{M}*+\p{L})")
 _SIGN = regex.compile(r"[-‐][^\S\n\r]*+[\n\r\u2028]|[\p{Cf}\p{sc=Arabic}\p{sc=Hebrew}]")
+_ASCII_SIGN = re.compile(r"-[ \t\f\v]*+[\n\r]")
 
 
 def needs_mending(text: str, start: int, end: int) -> bool:
-    return _SIGN.search(text, start, end) is not None
+    sign = _ASCII_SIGN if text.isascii() else _SIGN
+    return sign.search(text, start, end) is not None
 
 
 def mended(text: str, tokens: Iterable[Span], kept_starts: Collection[int]) -> Iterator[Span]:

@@ -4,8 +4,9 @@
 as people write it. Stored models depend on these rules: a change needs a new model format.
 """
 
+import re
 from collections.abc import Iterator, Sequence
-from itertools import chain
+from itertools import accumulate, chain, islice, pairwise
 
 import regex
 
@@ -43,6 +44,9 @@ def _token_pattern() -> regex.Pattern[str]:
 
 
 _TOKEN = _token_pattern()
+_ASCII_TOKEN = re.compile(r"([A-Za-z][A-Za-z0-9]*+|[0-9]++|[!-~])")
+# A longer stretch is not cut all at once, which keeps the memory flat.
+_MOST_AT_ONCE = 20_000
 
 
 def tokenize(
@@ -54,15 +58,24 @@ def tokenize(
     format characters belong to no token.
     """
     end = len(text) if end is None else end
-    for cut in chain(_cuts_without_a_space(text, given_tokens or ()), [end]):
-        stop = min(cut, end)
-        yield from map(regex.Match.span, _TOKEN.finditer(text, start, stop))
-        start = stop
+    if not given_tokens:
+        return _spans(text, start, end)
+    cuts = (min(cut, end) for cut in _cuts_without_a_space(text, given_tokens))
+    stretches = pairwise(chain([start], cuts, [end]))
+    return chain.from_iterable(_spans(text, *stretch) for stretch in stretches)
 
 
 def words_of(text: str) -> list[str]:
     """The tokens themselves, of a short text."""
     return _TOKEN.findall(text)
+
+
+def _spans(text: str, start: int, end: int) -> Iterator[Span]:
+    if end - start > _MOST_AT_ONCE or not (stretch := text[start:end]).isascii():
+        return map(regex.Match.span, _TOKEN.finditer(text, start, end))
+    # Gaps and tokens take turns, so their lengths give the offsets without any match objects.
+    edges = islice(accumulate(map(len, _ASCII_TOKEN.split(stretch)), initial=start), 1, None)
+    return zip(edges, edges, strict=False)
 
 
 def _cuts_without_a_space(text: str, given_tokens: Sequence[Span]) -> Iterator[int]:
