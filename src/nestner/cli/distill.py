@@ -49,6 +49,7 @@ def distill(
     start_from: Annotated[
         str | None, Option(metavar="MODEL", help="The student starts from this model's weights.")
     ] = None,
+    refit: options.Refit = False,
     *,
     reading: ReadOptions,
 ) -> None:
@@ -79,7 +80,8 @@ def distill(
         base = resolve(settings={"embeddings.static_dimensions": _WIDE_TABLE}, base=base)
     if raw_words and transformer_mode(base):
         base = resolve(settings=_OF_LITTLE_TEXT, base=base)
-    config = settings.resolve(None, {"training.seed": run.seed}, base)
+    flags = {"training.seed": run.seed, "training.refit": refit or None}
+    config = settings.resolve(None, flags, base)
     run.train(data, splits, config, settings.threads, source=source, teaching=teaching)
 
 

@@ -37,6 +37,7 @@ def train(
         list[str] | None,
         Option(metavar="[LABEL=]FILE", help="Learn from this list of terms; TRAIN is raw text."),
     ] = None,
+    refit: options.Refit = False,
     *,
     reading: ReadOptions,
 ) -> None:
@@ -45,6 +46,7 @@ def train(
         "encoder.name": encoder,
         "training.select_by": select_by,
         "training.seed": run.seed,
+        "training.refit": refit or None,
     }
     if attributes is not None:
         flags["head.attributes"] = [name.strip() for name in attributes.split(",")]

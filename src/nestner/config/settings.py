@@ -25,6 +25,7 @@ FORMERLY = {
     "embeddings.real_text": False,
     "encoder.tidy_text": False,
     "head.fragments": False,
+    "head.repeat_weight": 0.0,
     "training.decay_transformer_norms": True,
     "training.recase_rate": 0.0,
     "training.trust_dev": True,
@@ -77,6 +78,7 @@ class EmbeddingsConfig(Section, frozen=True):
 class HeadConfig(Section, frozen=True):
     architecture: Name = "span"
     threshold: Share | None = None
+    repeat_weight: Share | None = None
     hidden_units: Count = 128
     token_loss_weight: Weight = 0.5
     max_entity_tokens: Count = 256
@@ -149,6 +151,7 @@ class TrainingConfig(Section, frozen=True):
     example_tokens: Count = 20
     teacher_weight: Share = 0.5
     keep_labels: bool = True
+    refit: bool = False
     dev_share: Annotated[float, Meta(gt=0, lt=1)] = 0.1
     select_by: MetricName = "overall"
     seed: Annotated[int, Meta(ge=0, lt=2**32)] = 0

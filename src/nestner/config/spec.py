@@ -35,6 +35,7 @@ class ModelSpec(Struct, frozen=True, kw_only=True):
     `groups` holds the labels of each CRF, or the combinations of labels that a pyramid knows.
     Two entities with the same one of `disjoint_labels` never overlap, unless one is in pieces.
     `fragments` says whether it finds such entities.
+    By `repeat_weight`, the scores of one string in a document move to their mean.
     An ensemble has `members`, and no network of its own.
     """
 
@@ -47,6 +48,7 @@ class ModelSpec(Struct, frozen=True, kw_only=True):
     attributes: tuple[Attribute, ...] = ()
     threshold: Share
     calibration: Curve = Curve()
+    repeat_weight: Share = 0.0
     longest_entity: Count
     int8: bool = False
     training_seconds: float = 0.0

@@ -18,6 +18,7 @@ from nestner.evaluation.metrics import score_metric
 from nestner.evaluation.partial_gold import annotated_for, judged
 from nestner.inference.finder import Finder
 from nestner.inference.pipeline import annotate
+from nestner.inference.repeats import pooled
 from nestner.inference.scores import calibrated, logit
 from nestner.log import log
 
@@ -32,6 +33,9 @@ _LEAST_SLOPE = 0.05
 # They are so few that the overall F1 alone would choose an epoch that has not learned them.
 _SHARE_OF_PIECES = 0.1
 _LEAST_IN_PIECES = 30
+# One value is tried, because the best of many would mostly be chance.
+_REPEAT_WEIGHT = 0.6
+_LEAST_GAIN = 0.002
 
 
 class Operating(NamedTuple):
@@ -43,7 +47,7 @@ class Operating(NamedTuple):
 
 
 class Calibration(NamedTuple):
-    """`spec` has the new curve and threshold. `plain_f1` is the best F1 without the curve."""
+    """`spec` has what dev chose. `plain_f1` is the best F1 of the network's own scores."""
 
     spec: ModelSpec
     predicted: list[Document]
@@ -75,13 +79,19 @@ def calibrate(
     ]
     # A lower threshold would let through spans that were not seen here.
     usable = [each for each in thresholds if not floor or each > calibrated(floor, curve)]
-    best = _best(dev, rescored, usable or [max(thresholds)], model.spec)
+    usable = usable or [max(thresholds)]
+    weight = config.head.repeat_weight
+    if weight is None:
+        weight = _repeat_weight(dev, rescored, usable, model.spec)
+    rescored = _pooled(rescored, weight)
+    best = _best(dev, rescored, usable, model.spec)
     if config.training.trust_dev is False and config.head.threshold is None:
         # For calibrated scores the best threshold is half the best F1, which is less noisy.
-        steady = min(usable or thresholds, key=lambda each: abs(each - best.f1 / 2))
+        steady = min(usable, key=lambda each: abs(each - best.f1 / 2))
         best = _best(dev, rescored, [steady], model.spec)
     attributes = tuple(_calibrated(each, dev, best.predicted) for each in model.spec.attributes)
     spec = replace(model.spec, threshold=best.threshold, calibration=curve, attributes=attributes)
+    spec = replace(spec, repeat_weight=weight)
     return Calibration(spec, best.predicted, _best(dev, generous, thresholds, model.spec).f1)
 
 
@@ -122,6 +132,24 @@ def fit_curve(logits: NDArray[np.float64], is_right: NDArray[np.bool_]) -> Curve
         weights = min((weights - step / 4**shrunk for shrunk in range(6)), key=cost)
     slope, offset = weights.round(4).tolist()
     return Curve(max(slope, _LEAST_SLOPE), offset)
+
+
+def _repeat_weight(
+    dev: Sequence[Document], scored: list[Document], thresholds: list[float], spec: ModelSpec
+) -> float:
+    """The papers' models decode as in their papers, and a tiny dev set cannot tell."""
+    if spec.settings.head.architecture != "span" or spec.settings.training.trust_dev is False:
+        return 0.0
+    plain, with_repeats = (
+        _best(dev, each, thresholds, spec).f1 for each in (scored, _pooled(scored, _REPEAT_WEIGHT))
+    )
+    return _REPEAT_WEIGHT if with_repeats - plain >= _LEAST_GAIN else 0.0
+
+
+def _pooled(documents: list[Document], weight: float) -> list[Document]:
+    if not weight:
+        return documents
+    return [each.with_entities(pooled(each.entities, weight)) for each in documents]
 
 
 def _fit_to(dev: Sequence[Document], generous: Sequence[Document]) -> Curve:

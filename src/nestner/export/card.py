@@ -44,7 +44,7 @@ print(tagger("Your text.").entities)
 
 - It knows only the labels above, and only text like its training data.
 - It returns entities that score {spec.threshold} or more, have at most {spec.longest_entity} \
-tokens, start and end on token boundaries, and stay within a paragraph.{rivals}
+tokens, start and end on token boundaries, and stay within a paragraph.{rivals}{repeats}
 - {privacy} That is not anonymisation, since a model's scores can still hint at what it was \
 trained on.
 {credit}"""
@@ -66,20 +66,31 @@ def model_card(spec: ModelSpec, report: Report, origin: str, *, has_dev: bool = 
         license=f"license: {json.dumps(card.license)}\n" if card.license else "",
         description=card.description.strip()
         or "Finds entities that may nest, share or cross spans.",
-        caveat=(
-            f"These {report.documents:,} documents may have chosen the epoch and the threshold, "
-            "so new text will score a little lower."
-            if has_dev
-            else "There was no dev data. These scores are on the training data, and far too high."
-        ),
+        caveat=_caveat(spec, report.documents)
+        if has_dev
+        else "There was no dev data. These scores are on the training data, and far too high.",
         scores="\n".join(_score_row(name, score) for name, score in rows.items()),
         calibration="It found nothing."
         if error is None
         else f"Here its scores are {100 * error:.1f} points from their precision, on average.",
         training=f"{origin}\n\n{_settings(spec)}",
         rivals=_rivals(spec),
+        repeats="\n- A score also depends on the other uses of the same string in its document."
+        * bool(spec.repeat_weight),
         privacy=_privacy(spec),
         credit=f"\n## Credit\n\n{card.credit.strip()}\n" if card.credit else "",
+    )
+
+
+def _caveat(spec: ModelSpec, documents: int) -> str:
+    if spec.settings.training.refit:
+        return (
+            f"These are the scores of a first run, on {documents:,} documents that chose its epoch "
+            "and its threshold. This model is a refit, which has learned those documents too."
+        )
+    return (
+        f"These {documents:,} documents may have chosen the epoch and the threshold, "
+        "so new text will score a little lower."
     )
 
 

@@ -58,8 +58,14 @@ def write_int8(
             f"int8 takes {change}, which is more than the tolerance of {tolerance} points, so "
             "nothing was written. Use the model as it is, or raise --tolerance."
         )
-    origin = f"{origin_in(_card_in(folder))} This is its int8 export, which took {change}.".strip()
-    destination.save(small_spec, small, model_card(small_spec, after.report, origin))
+    card = _card_in(folder)
+    if spec.settings.training.refit and (origin := origin_in(card)):
+        # It may have learned this dev data, so the card keeps the scores of its first run.
+        card = card.replace(origin, f"{origin} This is its int8 export.")
+    else:
+        origin = f"{origin_in(card)} This is its int8 export, which took {change}.".strip()
+        card = model_card(small_spec, after.report, origin)
+    destination.save(small_spec, small, card)
     return before, after
 
 

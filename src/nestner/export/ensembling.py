@@ -28,6 +28,10 @@ def write_ensemble(
         raise NestnerError("an ensemble needs two models or more.")
     members = [read_model(locate(model)) for model in models]
     spec = ensemble_spec([member for member, _ in members])
+    if any(each.settings.training.refit for each in spec.single_models()):
+        log.warning(
+            "A member is a refit. If it has learned this dev data, the scores are too high."
+        )
     files = {
         part.prefix + name: content
         for part, (_, own) in zip(spec.member_parts(), members, strict=True)

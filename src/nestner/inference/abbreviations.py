@@ -23,7 +23,8 @@ def with_abbreviations(text: str, entities: Sequence[Entity]) -> list[Entity]:
     for word in re.finditer(r"\w[\w-]*", text) if defined else ():
         short = word[0] if word[0] in defined else word[0].partition("-")[0]
         if source := defined.get(short):
-            use = Entity(word.start(), word.start() + len(short), source.label, source.score)
+            end = word.start() + len(short)
+            use = Entity(word.start(), end, source.label, source.score, text=short)
             if use not in best or (best[use].score or 0) < (use.score or 0):
                 best[use] = replace(best.get(use, use), score=use.score)
     return list(best.values())

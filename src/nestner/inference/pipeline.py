@@ -15,6 +15,7 @@ from nestner.inference.abbreviations import with_abbreviations
 from nestner.inference.attributes import chosen
 from nestner.inference.finder import Finder
 from nestner.inference.overlap_filter import without_weaker_rivals
+from nestner.inference.repeats import LEAST_VOTE, pooled
 from nestner.text.windows import Window
 
 # Windows are sorted by length within a chunk. A stream starts small, for a quick first result.
@@ -47,14 +48,18 @@ class Chunk:
     tokens: int = 0
     characters: int = 0
 
-    def documents(self, spec: ModelSpec) -> Iterator[Document]:
+    def documents(self, spec: ModelSpec, threshold: float) -> Iterator[Document]:
         """The complete documents, once this chunk and all before it are tagged."""
         for result in self.completed:
+            found, result.entities = result.entities, []
             if spec.settings.head.abbreviations:
-                result.entities = with_abbreviations(result.document.text, result.entities)
+                found = with_abbreviations(result.document.text, found)
             if spec.disjoint_labels:
-                result.entities = without_weaker_rivals(result.entities, spec.disjoint_labels)
-            yield result.document.with_entities(result.entities)
+                found = without_weaker_rivals(found, spec.disjoint_labels)
+            if spec.repeat_weight:
+                found = pooled(found, spec.repeat_weight)
+                found = [entity for entity in found if (entity.score or 0) >= threshold]
+            yield result.document.with_entities(found)
 
 
 def annotate(
@@ -67,7 +72,7 @@ def annotate(
     if threads == 1:
         for chunk in chunks:
             tag_chunks([chunk], model, threshold, _BATCH_TOKENS, map)
-            yield from chunk.documents(model.spec)
+            yield from chunk.documents(model.spec, threshold)
     else:
         yield from _annotate_in_threads(chunks, model, threshold, threads)
 
@@ -91,7 +96,7 @@ def _annotate_in_threads(
     def finish_oldest() -> Iterator[Document]:
         chunk, batches = running.popleft()
         _keep(map(Future.result, batches))
-        return chunk.documents(model.spec)
+        return chunk.documents(model.spec, threshold)
 
     try:
         for chunk in chunks:
@@ -143,8 +148,8 @@ def _batches(jobs: list[_Job], model: Finder, most_tokens: int) -> Iterator[list
 
 
 def _tag_batch(model: Finder, threshold: float, jobs: list[_Job]) -> _Found:
-    found = []
-    for label, span in model.find([window for _, window in jobs], threshold):
+    found, lowest = [], min(threshold, LEAST_VOTE) if model.spec.repeat_weight else threshold
+    for label, span in model.find([window for _, window in jobs], lowest):
         result, window = jobs[span.window]
         if span.first in window.owned:
             start, end = window.offsets[span.first][0], window.offsets[span.last][1]

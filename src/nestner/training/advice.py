@@ -36,6 +36,8 @@ def summary(
     interval = " to ".join(map(percent, score.interval or ())) or "unknown"
     name = f"{metric} F1".removeprefix("overall ")
     yield f"Dev {name}: {percent(score.f1)} (95% interval {interval}), of {score.support:,}."
+    if spec.settings.training.refit:
+        yield "That is from before the refit. The model has now learned the dev data too."
     if report.discontinuous.support:
         yield f"Discontinuous entities: {percent(report.discontinuous.f1)}."
     if values := [

@@ -36,6 +36,7 @@ def train(
     add_to: str | PathLike[str] | None = None,
     start_from: str | PathLike[str] | None = None,
     terms: TermFiles | None = None,
+    refit: bool = False,
     resume: bool = False,
     overwrite: bool = False,
 ) -> Tagger:
@@ -48,12 +49,14 @@ def train(
     `add_to` names an `mlc` model, to which the documents' new labels are added.
     `start_from` names a model of any preset, whose weights are trained further.
     With `terms`, as `load` takes them, the documents are raw texts and the list labels them.
+    With `refit`, the model is trained again with dev too, for the epochs that dev chose.
     """
     named = {
         "encoder.name": encoder,
         "head.attributes": attributes,
         "training.epochs": epochs,
         "training.max_minutes": max_minutes,
+        "training.refit": refit or None,
         "training.seed": seed,
     }
     source = open_source(add_to, start_from)

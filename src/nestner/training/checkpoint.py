@@ -61,10 +61,11 @@ class _Header(msgspec.Struct):
 
 @dataclass(frozen=True)
 class Checkpoints:
-    """Stages are counted from 1."""
+    """Stages are counted from 1. A refit's files come `after` those of the first run."""
 
     folder: Path
     identity: RunIdentity
+    after: int = 0
 
     def has(self, stage: int) -> bool:
         return self._file(stage).exists()
@@ -104,7 +105,7 @@ class Checkpoints:
         return header.progress, tensors
 
     def _file(self, stage: int) -> Path:
-        return self.folder / f"stage-{stage}.safetensors"
+        return self.folder / f"stage-{self.after + stage}.safetensors"
 
 
 def as_started(folder: Path, config: Config) -> Config:

@@ -1,10 +1,12 @@
 """The end of a run: checking the exported model on dev, and writing its folder."""
 
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec.structs import replace
 from safetensors.torch import save
-from torch import Tensor
 
 from nestner.config.spec import ModelSpec
 from nestner.errors import NestnerError
@@ -19,6 +21,7 @@ from nestner.inference.folder import graph_file
 from nestner.inference.model import exported_model
 from nestner.log import log
 from nestner.training.data.corpus import Corpus
+from nestner.training.frozen_inputs import Inputs
 from nestner.training.step import unexported_model
 from nestner.training.trainer import Trainer
 from nestner.training.transfer.add_labels import joined, renumbered
@@ -30,37 +33,79 @@ _EXPORT_TOLERANCE = 0.01
 _EXPORT_TOLERANCE_ENTITIES = 5
 
 
-def finish_run(
-    spec: ModelSpec,
-    corpus: Corpus,
-    trainer: Trainer,
-    destination: Destination,
-    extended: SourceModel | None,
-    threads: int,
-) -> Report:
+@dataclass
+class Fit:
+    """Trained networks, and what they learned from."""
+
+    spec: ModelSpec
+    corpus: Corpus
+    trainer: Trainer
+
+    @cached_property
+    def files(self) -> dict[str, bytes]:
+        files = dict(self.trainer.supply.files)
+        for prefix, network in self.trainer.networks.items():
+            graphs = export_network(network, self._inputs)
+            files |= {graph_file(prefix + name): graph for name, graph in graphs.items()}
+        return files
+
+    @property
+    def seconds(self) -> float:
+        return self.trainer.supply.seconds + sum(each.seconds for each in self.trainer.progress)
+
+    def unexported_f1(self) -> float:
+        model = unexported_model(self.spec, self._inputs, list(self.trainer.networks.values()))
+        return best_threshold(self.corpus.dev, model).f1
+
+    @cached_property
+    def _inputs(self) -> Inputs:
+        return self.trainer.supply.inputs(self.spec.settings)[1]
+
+
+class Assessment(NamedTuple):
+    """`spec` has the calibration and the threshold that dev chose."""
+
+    spec: ModelSpec
+    report: Report
+
+
+def assess(
+    fit: Fit, destination: Destination, extended: SourceModel | None, threads: int
+) -> Assessment:
     """The threshold and the report come from the exported graphs, which is what users run."""
-    inputs, files = trainer.supply.inputs(spec.settings)[1], dict(trainer.supply.files)
-    weights: dict[str, Tensor] = {}
-    for prefix, network in trainer.networks.items():
-        files |= {graph_file(prefix + n): g for n, g in export_network(network, inputs).items()}
-        weights |= {prefix + name: tensor.cpu() for name, tensor in network.weights().items()}
-    seconds = trainer.supply.seconds + sum(each.seconds for each in trainer.progress)
-    spec = replace(spec, training_seconds=round(seconds, 1))
+    spec, corpus = replace(fit.spec, training_seconds=fit.seconds), fit.corpus
     # The earlier labels' scores must not change.
     curve = extended.spec.calibration if extended else None
-    exported = exported_model(spec, files)
+    exported = exported_model(spec, fit.files)
     final = calibrate(corpus.dev, exported, threads, curve)
     on_gold = list(qualified(corpus.dev, exported)) if spec.attributes else None
     report = evaluate(
         corpus.dev, final.predicted, train=corpus.train, qualified=on_gold, intervals=True
     )
-    selected = getattr(report, spec.settings.training.select_by)
     # Parts were each scored on gold of their own.
-    if (trained_f1 := trainer.f1.get("")) is None:
-        trained = unexported_model(spec, inputs, list(trainer.networks.values()))
-        trained_f1 = best_threshold(corpus.dev, trained).f1
-    _check_export(trained_f1, final.plain_f1, selected.support, destination.checkpoint)
-    spec = final.spec
+    if (trained_f1 := fit.trainer.f1.get("")) is None:
+        trained_f1 = fit.unexported_f1()
+    support = getattr(report, spec.settings.training.select_by).support
+    _check_export(trained_f1, final.plain_f1, support, destination.checkpoint)
+    return Assessment(final.spec, report)
+
+
+def finish_run(
+    fit: Fit, assessed: Assessment, destination: Destination, extended: SourceModel | None
+) -> None:
+    """`fit` is the run that was assessed, or its refit."""
+    (spec, report), corpus, trainer, files = assessed, fit.corpus, fit.trainer, fit.files
+    selected, seconds = getattr(report, spec.settings.training.select_by), spec.training_seconds
+    if spec.settings.training.refit:
+        exported_f1 = best_threshold(corpus.dev, exported_model(fit.spec, files)).f1
+        _check_export(fit.unexported_f1(), exported_f1, selected.support, destination.checkpoint)
+        spec, seconds = _as_chosen_for(spec, fit.spec), seconds + fit.seconds
+    spec = replace(spec, training_seconds=round(seconds, 1))
+    weights = {
+        prefix + name: tensor.cpu()
+        for prefix, network in trainer.networks.items()
+        for name, tensor in network.weights().items()
+    }
     if extended:
         spec = joined(extended, spec)
         files = {renumbered(extended, name): each for name, each in files.items()} | extended.files
@@ -72,7 +117,11 @@ def finish_run(
     log.info("Saved the model in %s, with threshold %.2f.", destination.folder, spec.threshold)
     if not selected.f1:
         log.warning("The model gets nothing right on dev. Give it more data or more time.")
-    return report
+
+
+def _as_chosen_for(first: ModelSpec, refit: ModelSpec) -> ModelSpec:
+    chosen = ("threshold", "calibration", "repeat_weight", "attributes")
+    return replace(refit, **{name: getattr(first, name) for name in chosen})
 
 
 def _origin(spec: ModelSpec, corpus: Corpus, trainer: Trainer) -> str:

@@ -31,7 +31,11 @@ class DivergedError(NestnerError):
 
 class Loop:
     """What a step does depends only on the seed and its place in the run, so a run resumes
-    exactly."""
+    exactly.
+
+    A refit has learned its dev data. So it takes the dev scores of its `first_run` for its own,
+    and with them every decision that they led to.
+    """
 
     def __init__(
         self,
@@ -40,7 +44,9 @@ class Loop:
         processes: Processes,
         store: Checkpoints,
         stage: int,
+        first_run: Progress | None = None,
     ) -> None:
+        self._first_run = first_run
         self._corpus, self._processes, self._store, self._stage = corpus, processes, store, stage
         self._config = config = blueprint.spec.settings.training
         assert config.epochs and config.patience  # noqa: PT018
@@ -78,7 +84,7 @@ class Loop:
         history = self.progress.history
         if not history or self.progress.batch:
             return None
-        if len(history) >= self._epochs:
+        if len(history) >= (self._first_run.best_epoch if self._first_run else self._epochs):
             return "Finished."
         if self.progress.seconds >= self._limit:
             return "The time limit is reached."
@@ -129,16 +135,20 @@ class Loop:
 
     def _score_epoch(self) -> None:
         progress, corpus = self.progress, self._corpus
-        threshold, f1 = self._processes.leader_does(
-            lambda: best_threshold(corpus.dev, self.learner.model())[:2]
-        )
+        if self._first_run:
+            then = self._first_run.history[len(progress.history)]
+            threshold, f1 = then.threshold, then.f1
+        else:
+            threshold, f1 = self._processes.leader_does(
+                lambda: best_threshold(corpus.dev, self.learner.model())[:2]
+            )
         progress.history.append(Epoch(progress.loss, f1, threshold))
         epoch = len(progress.history)
         is_best = progress.best_epoch == epoch
         if is_best:
             self.learner.remember_as_best()
         metric = f"{self._config.select_by} F1".removeprefix("overall ")
-        metric += " (blended)" * self._is_blended
+        metric += " (blended)" * self._is_blended + " of the first run" * bool(self._first_run)
         log.info(
             "Epoch %2d/%d  loss %.4f  dev %s %5.1f%s at threshold %.2f  %s spent, %s left",
             *(epoch, self._epochs, progress.loss, metric),

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from functools import partial
 from hashlib import sha256
 
@@ -22,9 +23,9 @@ from nestner.inference.folder import FORMAT_VERSION
 from nestner.inference.overlap_filter import self_overlapping
 from nestner.log import log
 from nestner.training.checkpoint import Checkpoints, RunIdentity, as_started
-from nestner.training.data.corpus import Corpus, fingerprint, prepare
+from nestner.training.data.corpus import Corpus, fingerprint, prepare, with_dev_in_train
 from nestner.training.distributed import Processes
-from nestner.training.finish_run import finish_run
+from nestner.training.finish_run import Fit, assess, finish_run
 from nestner.training.loop import Watch
 from nestner.training.pretrained.loading import Pretrained, load_pretrained
 from nestner.training.schedule import sized_to_corpus, sized_to_dev
@@ -64,21 +65,49 @@ def run_training(
         if destination.resume:
             config = processes.leader_does(partial(as_started, destination.checkpoint, config))
         corpus = prepare(train, dev, config, extended)
-        config = as_suits(config, corpus.tokens)
+        config = _refit_only_with_dev(as_suits(config, corpus.tokens), corpus)
+        run = _Run(destination, processes, threads, source, teaching)
+        fit = run.fit(corpus, config, watch)
+        assessed = processes.leader_does(partial(assess, fit, destination, extended, threads))
+        if config.training.refit:
+            log.info("Now the refit, on the dev data too.")
+            whole = with_dev_in_train(corpus, config)
+            fit = run.fit(whole, _with_length_of(fit, config), None, first_run=fit.trainer)
+        processes.leader_does(partial(finish_run, fit, assessed, destination, extended))
+        return assessed.report, processes.is_leader
+
+
+@dataclass
+class _Run:
+    """What a run and its refit share."""
+
+    destination: Destination
+    processes: Processes
+    threads: int
+    source: SourceModel | None
+    teaching: Teaching | None
+
+    def fit(
+        self, corpus: Corpus, config: Config, watch: Watch | None, first_run: Trainer | None = None
+    ) -> Fit:
+        source, processes = self.source, self.processes
         # An encoder may lack some weights, which it then draws at random.
         torch.manual_seed(config.training.seed)
-        warm_start = WarmStart(source) if source and not extended else None
+        warm_start = WarmStart(source) if source and not source.is_extended else None
         pretrained = _pretrained(config, corpus, source, warm_start)
         if source and warm_start:
             warm_start.restore_transformer(pretrained.embeddings)
-            corpus = with_known_labels(source, corpus, config, threads)
-        if teaching:
-            corpus = teaching.taught(corpus, config, threads)
+            corpus = with_known_labels(source, corpus, config, self.threads)
+        if self.teaching:
+            corpus = self.teaching.taught(corpus, config, self.threads)
         spec = spec_for(pretrained.config, corpus, source)
         data = _fingerprint(corpus, pretrained, source.files if source else {})
         identity = RunIdentity(data, as_settings(spec.settings))
-        checkpoints = Checkpoints(destination.checkpoint, identity)
-        processes.leader_does(lambda: _start(destination, checkpoints))
+        done = first_run.progress_by_title() if first_run else {}
+        earlier = len(first_run.stages) if first_run else 0
+        checkpoints = Checkpoints(self.destination.checkpoint, identity, earlier)
+        if not first_run:
+            processes.leader_does(lambda: _start(self.destination, checkpoints))
         log.info(
             "Training on %s tokens with %d labels, on %s%s.",
             *(f"{corpus.tokens:,}", len(corpus.labels), processes.device.type.upper()),
@@ -87,10 +116,21 @@ def run_training(
         inherited = source.shared_files if source else {}
         supply = Supply(spec, corpus, pretrained, inherited, processes.device)
         stages = plan(spec, corpus, pretrained.embeddings)
-        trainer = Trainer(stages, supply, processes, checkpoints, warm_start)
+        trainer = Trainer(stages, supply, processes, checkpoints, warm_start, done)
         trainer.train(watch)
-        finish = partial(finish_run, spec, corpus, trainer, destination, extended, threads)
-        return processes.leader_does(finish), processes.is_leader
+        return Fit(spec, corpus, trainer)
+
+
+def _refit_only_with_dev(config: Config, corpus: Corpus) -> Config:
+    if corpus.dev is not corpus.train or not config.training.refit:
+        return config
+    log.warning("There is no dev data to add, so there is no refit.")
+    return replace(config, training=replace(config.training, refit=False))
+
+
+def _with_length_of(fit: Fit, config: Config) -> Config:
+    """The epochs and batches are not sized anew to the larger corpus."""
+    return replace(config, training=fit.spec.settings.training)
 
 
 def spec_for(config: Config, corpus: Corpus, source: SourceModel | None) -> ModelSpec:

@@ -20,13 +20,17 @@ from nestner.views.escaping import printable
 
 @dataclass
 class Trainer:
-    """Afterwards, `networks` and `f1` have each part of the model, by its prefix."""
+    """Afterwards, `networks` and `f1` have each part of the model, by its prefix.
+
+    For a refit, `first_run` has the progress of each stage, by its title.
+    """
 
     stages: list[Stage]
     supply: Supply
     processes: Processes
     checkpoints: Checkpoints
     warm_start: WarmStart | None = None
+    first_run: dict[str, Progress] = field(default_factory=dict)
     networks: dict[str, Network] = field(default_factory=dict)
     f1: dict[str, float] = field(default_factory=dict)
     progress: list[Progress] = field(default_factory=list)
@@ -39,7 +43,8 @@ class Trainer:
             blueprint = Blueprint(
                 self._timed(stage.spec), given, inputs, partial(self._start, stage)
             )
-            loop = Loop(stage.corpus, blueprint, self.processes, self.checkpoints, number)
+            before = self.first_run.get(stage.title)
+            loop = Loop(stage.corpus, blueprint, self.processes, self.checkpoints, number, before)
             loop.run(watch if number == len(self.stages) else None)
             self.progress.append(loop.progress)
             network = loop.learner.network
@@ -54,6 +59,9 @@ class Trainer:
                 untuned.load_weights(self.networks[stage.part].weights())
                 self.networks[stage.part] = untuned
 
+    def progress_by_title(self) -> dict[str, Progress]:
+        return {stage.title: each for stage, each in zip(self.stages, self.progress, strict=True)}
+
     def _start(self, stage: Stage, network: Network) -> None:
         if stage.part in self.networks:
             network.load_weights(self.networks[stage.part].weights())
@@ -62,10 +70,11 @@ class Trainer:
             self.warm_start(stage.spec, network)
 
     def _timed(self, spec: ModelSpec) -> ModelSpec:
-        """Each stage gets an equal share of the time that is left."""
+        """Each stage gets an equal share of the time that is left. Half is kept for a refit."""
         settings = spec.settings
         if not (limit := settings.training.max_minutes):
             return spec
+        limit /= 1 + settings.training.refit
         left = limit - sum(progress.seconds for progress in self.progress) / 60
         share = max(left / (len(self.stages) - len(self.progress)), 1e-6)
         training = replace(settings.training, max_minutes=share)

@@ -27,6 +27,7 @@ Preset = Annotated[
 Encoder = Annotated[str | None, Option(help="A Hugging Face id or folder: the transformer to use.")]
 Output = Annotated[Path, Option("--output", "-o", help="The model folder to write.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace an existing model.")]
+Refit = Annotated[bool, Option("--refit", help="Then train again, with dev too. Twice the time.")]
 Threads = Annotated[int | None, Option(help="By default, the cores, up to 4.")]
 TaggingThreads = Annotated[int | None, Option(help="By default, the cores, up to 8.")]
 

@@ -92,7 +92,7 @@ class Batcher:
                     await tagged
                 finally:
                     tagged.cancel()
-                complete = chunk.documents(spec)
+                complete = chunk.documents(spec, threshold)
                 if self._terms:
                     complete = self._terms.added_to(complete, self._model)
                 await run(documents.extend, complete)

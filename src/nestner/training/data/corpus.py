@@ -106,6 +106,15 @@ def prepare(
     return corpus
 
 
+def with_dev_in_train(corpus: Corpus, config: Config) -> Corpus:
+    """For a refit, which has the labels and the attributes of the first run."""
+    dev = [d.with_entities(e for e in d.entities if e.label in corpus.labels) for d in corpus.dev]
+    examples = corpus.examples + examples_of(dev, config, corpus.longest_entity)[0]
+    whole = replace(corpus, train=corpus.train + dev, examples=examples)
+    _check_coverage(whole, config)
+    return whole
+
+
 def split_off_dev(
     documents: list[Document], share: float, seed: int
 ) -> tuple[list[Document], list[Document]]:

@@ -17,8 +17,8 @@ from nestner.inference.tagger import locate
 
 # The new run may change only the settings whose keys hold one of these.
 _FREE_WHEN_EXTENDED = ("training.", "card.", "crf.groups")
-_FREE_IN_HEAD = ("threshold", "token_loss_weight", "max_entity_tokens", "fragments", "attributes")
-_FREE = (*_FREE_WHEN_EXTENDED, "dropout", *(f"head.{name}" for name in _FREE_IN_HEAD))
+_FREE_IN_HEAD = "threshold repeat_weight token_loss_weight max_entity_tokens fragments attributes"
+_FREE = (*_FREE_WHEN_EXTENDED, "dropout", *(f"head.{name}" for name in _FREE_IN_HEAD.split()))
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class SourceModel:
     def settings(self) -> Config:
         """Its own, with the run's length left to the new data."""
         config = self.spec.settings
-        training = replace(config.training, max_minutes=None, trust_dev=None)
+        training = replace(config.training, max_minutes=None, trust_dev=None, refit=False)
         if training.schedule == "linear" and not training.frozen_epochs:
             training = replace(training, epochs=None, batch_tokens=None, patience=None)
         if not (self.folder / WEIGHTS_FILE).exists() and not self.is_extended:
