@@ -8,6 +8,7 @@ from tiny import DEV, TINY, TRAIN, assignments
 
 import nestner
 from nestner import Document, Entity
+from nestner.export.destination import Destination
 from nestner.inference.folder import read_spec
 from nestner.training import loop
 from nestner.training.step import Learner
@@ -79,6 +80,20 @@ def test_an_interrupted_refit_resumes_to_the_same_weights(models, tmp_path, monk
     train(tmp_path / "model", dev, refit=True, resume=True)
     assert weights(tmp_path / "model") == weights(unbroken)
     assert [each.name for each in tmp_path.iterdir()] == ["model"]
+
+
+def test_a_refit_may_be_asked_for_on_resuming(models, tmp_path, monkeypatch):
+    _, unbroken, dev = models
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Destination, "save", interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            train(tmp_path / "model", dev)
+    train(tmp_path / "model", dev, refit=True, resume=True)
+    assert weights(tmp_path / "model") == weights(unbroken)
 
 
 def test_the_commands_say_that_the_score_is_from_before(models, cli, tmp_path):

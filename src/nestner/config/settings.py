@@ -17,7 +17,7 @@ Suppression = Literal["blind", "per-class", "soft"]
 
 NO_TRANSFORMER = "light"
 # These settings of training change when a run stops or where it runs, not what each step learns.
-PACING = ("max_minutes", "checkpoint_seconds", "device", "passes", "recompute")
+PACING = ("max_minutes", "checkpoint_seconds", "device", "passes", "recompute", "refit")
 # What nestner did before each of these settings existed, and so what a file that lacks it means.
 FORMERLY = {
     "boxes.rescore": False,
