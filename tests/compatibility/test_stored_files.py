@@ -17,7 +17,7 @@ from compatibility.stored_files import (
 )
 
 import nestner
-from nestner.inference.folder import FORMAT_VERSION
+from nestner.inference.folder import FORMAT_VERSION, read_spec
 
 
 @pytest.fixture(params=sorted(ARCHIVES.glob("*.zip")), ids=lambda path: path.stem)
@@ -68,6 +68,12 @@ def test_json_lines_open_whole(stored):
         ]
 
     assert whole(nestner.read("data.jsonl")) == whole(DOCUMENTS)
+
+
+def test_a_model_from_before_the_rules_for_untidy_text_reads_as_it_did(tmp_path):
+    shutil.unpack_archive(ARCHIVES / "format-1.zip", tmp_path)
+    (read,) = read_spec(tmp_path / "models" / "fast").windows(nestner.Document("Augs\u200bburg"))
+    assert read.words == ["Augs", "burg"]
 
 
 def test_pieces_and_attributes_mean_what_they_meant(tmp_path, monkeypatch):

@@ -4,7 +4,6 @@ from random import Random
 
 import pytest
 
-import nestner
 from nestner import Document
 from nestner.text.windows import whole_paragraphs, windows
 
@@ -51,8 +50,3 @@ def test_invisible_characters_change_no_word(seed):
     dirty = "".join(each + random.choice(["", "\u200b"]) * each.isalnum() for each in clean)
     found, wanted = (list(windows(Document(text), 16, 1, tidy=True)) for text in (dirty, clean))
     assert [each.words for each in found] == [each.words for each in wanted]
-
-
-def test_a_model_from_before_these_rules_reads_as_it_did():
-    (read,) = nestner.load("germeval")._spec.windows(Document("Augs\u200bburg"))
-    assert read.words == ["Augs", "burg"]
