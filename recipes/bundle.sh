@@ -1,16 +1,34 @@
 #!/usr/bin/env bash
 # Rebuilds a bundled model from its recipe:  NESTNER_CORPORA=FOLDER recipes/bundle.sh genia
+# Given a second folder, it keeps the models there, and goes on from those that it finds.
 set -euo pipefail
 
 name=${1:?name a recipe, such as genia}
-corpus=${NESTNER_CORPORA:?set NESTNER_CORPORA: see docs/benchmarks.md}/$name
-root=$(cd "$(dirname "$0")/.." && pwd)
-model=$(mktemp -d)/$name
+corpora=${NESTNER_CORPORA:?set NESTNER_CORPORA: see docs/benchmarks.md}
+recipes=$(cd "$(dirname "$0")" && pwd)
+work=${2:-$(mktemp -d)}
 
 # One thread, because the weights depend on the number of threads.
-nestner train "$corpus"/train* --dev "$corpus"/dev* --config "$root/recipes/$name.toml" \
-    --threads 1 -o "$model"
+run() {
+    [ -d "$work/$1" ] || nestner "${@:2}" --threads 1 -o "$work/$1" --resume
+}
 
-nestner export "$model" --int8 --dev "$corpus"/dev* --threads 1 --overwrite \
-    -o "$root/src/nestner/bundled/$name"
-rm -r "$model"
+if [ "$name" = genia ]; then
+    dev=("$corpora"/genia-documents/dev*)
+    data=("$corpora"/genia/train-complete* --dev "${dev[@]}")
+    command=(distill --raw "$corpora"/raw/pmc-trials* --raw "$corpora"/ncbi-disease/train*)
+    command+=(--raw-words 400000)
+    for teacher in table characters context; do
+        run "genia-$teacher" train "${data[@]}" --config "$recipes/genia-teachers/$teacher.toml"
+        command+=(--teacher "$work/genia-$teacher")
+    done
+else
+    dev=("$corpora/$name"/dev*)
+    data=("$corpora/$name"/train* --dev "${dev[@]}")
+    command=(train)
+fi
+
+run "$name" "${command[@]}" "${data[@]}" --config "$recipes/$name.toml" --refit
+nestner export "$work/$name" --int8 --dev "${dev[@]}" --threads 1 --overwrite \
+    -o "$recipes/../src/nestner/bundled/$name"
+[ $# -gt 1 ] || rm -r "$work"

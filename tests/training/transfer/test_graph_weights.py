@@ -1,6 +1,7 @@
 """Starting from a model that has its weights only in its graphs."""
 
 import numpy as np
+import onnx
 import pytest
 from safetensors.numpy import load_file
 from tiny import DEV, TINY, TRAIN
@@ -8,6 +9,7 @@ from tiny import DEV, TINY, TRAIN
 import nestner
 from nestner.export.quantization import quantized
 from nestner.inference.folder import read_model
+from nestner.inference.tagger import locate
 from nestner.training.transfer.graph_weights import graph_weights
 
 DATA = (nestner.read(TRAIN)[:20], nestner.read(DEV)[:10])
@@ -28,6 +30,17 @@ def test_every_weight_comes_back(tmp_path, settings):
         for name, weight in wanted.items():
             if not name.startswith("neighbours."):
                 assert np.abs(found[name] - weight).max() <= np.abs(weight).max() / 100, name
+
+
+def test_a_copy_of_the_first_genia_has_the_same_weights_under_other_names():
+    files = read_model(locate("genia"))[1]
+    model = onnx.load_from_string(files["tokens.onnx"])
+    for each in model.graph.initializer:
+        each.name = each.name.replace("hashed.stored.", "").replace("norms.hashed", "norm")
+    assert any(each.name.endswith(".embeddings.table") for each in model.graph.initializer)
+    first = graph_weights(files | {"tokens.onnx": model.SerializeToString()})
+    for name, weight in graph_weights(files).items():
+        assert name.endswith(".scales") or np.array_equal(first[name], weight), name
 
 
 def test_a_bundled_model_is_continued_twice_with_no_download(tmp_path, monkeypatch):

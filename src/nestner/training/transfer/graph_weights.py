@@ -39,7 +39,7 @@ def graph_weights(files: Mapping[str, bytes]) -> Weights:
 
 
 def _renamed(name: str) -> str:
-    """The graphs of `genia` are from when the hashed table was the only embedding."""
+    """In a user's copy of the first release's `genia`, the hashed table is the only embedding."""
     name = name.replace(".embeddings.table", ".embeddings.hashed.table")
     return name.replace(".norm.", ".norms.hashed.").replace(".stored.", ".")
 
