@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import IO
 
 HERE = Path(__file__).resolve().parent
+CORPORA = Path(os.environ.get("NESTNER_CORPORA", HERE.parent.parent / "shared" / "corpora"))
 NESTNER = [sys.executable, "-m", "nestner"]
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
@@ -24,8 +25,7 @@ class Cost:
 
 def split_path(corpus: str, split: str) -> Path:
     """The file or folder named `split` in a corpus folder, given by path or by name."""
-    root = Path(os.environ.get("NESTNER_CORPORA", HERE.parent.parent / "shared" / "corpora"))
-    folder = Path(corpus) if Path(corpus).is_dir() else root / corpus
+    folder = Path(corpus) if Path(corpus).is_dir() else CORPORA / corpus
     found = [path for path in folder.glob(f"{split}*") if path.name.partition(".")[0] == split]
     if len(found) != 1:
         sys.exit(f"{folder} must hold one file or folder named {split}: see docs/benchmarks.md")

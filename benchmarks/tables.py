@@ -16,16 +16,19 @@ import statistics
 import sys
 import tomllib
 from pathlib import Path
+from string import Template
 
-from harness import HERE, NESTNER, measure, split_path
+from harness import CORPORA, HERE, NESTNER, measure, split_path
 
 import nestner
 from nestner.evaluation.api import compare
+from nestner.inference.folder import read_spec
 from nestner.inference.tagger import locate
 
 DECLARED = tomllib.loads((HERE / "tables.toml").read_text(encoding="utf-8"))
 RUNS = DECLARED["runs"]
-AVERAGED = ("Dev F1", "Precision", "Recall", "Test F1")
+AVERAGED = ("Dev F1", "Precision", "Recall", "Test F1", "Nested", "Whole nestings", "Calibration")
+FOLDERS = {"CORPORA": CORPORA.resolve(), "RECIPES": HERE.parent / "recipes"}
 
 
 class Work:
@@ -36,16 +39,21 @@ class Work:
         folder.mkdir(parents=True, exist_ok=True)
 
     def split(self, name: str, split: str) -> Path:
-        return split_path(self.corpus or RUNS[name]["corpus"], split).resolve()
+        corpus = self.corpus or RUNS[name]["corpus"]
+        return split_path(
+            *DECLARED["corpora"].get(corpus, {}).get(split, (corpus, split))
+        ).resolve()
 
     def model(self, name: str, seed: int = 0) -> Path:
         """The run's model. It is made first, after every run that it names as @OTHER."""
         if "bundled" in RUNS[name]:
             return locate(RUNS[name]["bundled"])
         verb, *words = shlex.split(RUNS[name]["command"])
+        words = [Template(word).substitute(FOLDERS) for word in words]
         words = [re.sub(r"@([\w-]+)", lambda at: str(self.model(at[1])), word) for word in words]
         if verb in ("train", "distill"):
-            words = [self.split(name, "train"), *words, *self.flags, f"--seed={seed}"]
+            words = [self.split(name, "train"), *words, *self.flags]
+            words += [f"--seed={seed}"] * ("seeds" in RUNS[name])
         if verb == "pretrain":
             words += [split_path("raw", each) for each in RUNS[name]["raw"]]
         else:
@@ -69,6 +77,7 @@ class Work:
             scores = {key: [float(run[key]) for run in runs] for key in AVERAGED}
             cells |= {key: f"{statistics.fmean(each):.1f}" for key, each in scores.items()}
             cells["Seeds"] = f"{min(scores['Test F1'])} to {max(scores['Test F1'])}"
+            del cells["95% interval"]
         return cells
 
     def record(self, name: str, seed: int) -> dict[str, str]:
@@ -90,9 +99,11 @@ class Work:
             change = comparison.differences[name]["overall"]
             gain = f"{100 * change.f1:+.1f} ({' to '.join(map(points, change.interval))})"
         interval = " to ".join(map(points, test.overall.interval or ()))
-        seconds = json.loads((model / "config.json").read_text())["training_seconds"]
+        spec = read_spec(model)
+        seconds, knows_dev = spec.training_seconds, spec.settings.training.refit
+        on_dev = None if knows_dev else nestner.evaluate(dev, tagger.pipe(dev)).overall.f1
         return {
-            "Dev F1": points(nestner.evaluate(dev, tagger.pipe(dev)).overall.f1),
+            "Dev F1": points(on_dev),
             "Precision": points(test.overall.precision),
             "Recall": points(test.overall.recall),
             "Test F1": points(test.overall.f1),

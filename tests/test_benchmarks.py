@@ -63,7 +63,7 @@ def test_a_row_is_scored_and_then_kept(tmp_path, script, tagger, texts, capsys, 
     command = ["accuracy", f"--work={tmp_path / 'runs'}", f"--corpus={tmp_path}"]
     script("tables").main([*command, "--only=genia-bundled"])
     printed = capsys.readouterr().out
-    assert printed.splitlines()[2].startswith("| `genia` | `fast`, bundled | 100.0 | 100.0 |")
+    assert printed.splitlines()[2].split(" | ")[2:4] == ["", "100.0"]
     monkeypatch.delattr("tables.Work.scored")
     script("tables").main([*command, "--only=genia-bundled"])
     assert capsys.readouterr().out == printed
