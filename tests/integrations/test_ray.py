@@ -60,6 +60,7 @@ def test_a_killed_worker_loses_and_repeats_nothing(
 
         def __call__(self, block):
             tagged = super().__call__(block)
+            record("tagged")
             if block["number"][0].as_py() == 4 and "killed" not in events.read_text():
                 record("killed")
                 os.kill(os.getpid(), signal.SIGKILL)
@@ -72,7 +73,8 @@ def test_a_killed_worker_loses_and_repeats_nothing(
     assert_same(nestner.read(tmp_path / "out.parquet"), tagger.pipe(given * 2, threshold=0.1))
     assert parquet.read_table(tmp_path / "out.parquet")["ward"].to_pylist()[:3] == [0, 1, 2]
     assert events.read_text().count("killed") == 1
-    assert events.read_text().count("loaded") <= 3
+    # Ray may retire an idle worker and start another, but each tags many blocks.
+    assert events.read_text().count("loaded") < events.read_text().count("tagged") / 2
 
 
 def test_another_process_joins_by_address_and_prints_only_results(
