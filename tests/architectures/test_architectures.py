@@ -74,10 +74,11 @@ class Trained:
         self.folder = folder
         real = run.finish_run
 
-        def finish_run(spec, corpus, trainer, *others):
+        def finish_run(fit, *others):
+            spec, trainer = fit.spec, fit.trainer
             inputs = trainer.supply.inputs(spec.settings)[1]
             self.in_pytorch = unexported_model(spec, inputs, list(trainer.networks.values()))
-            return real(spec, corpus, trainer, *others)
+            return real(fit, *others)
 
         with pytest.MonkeyPatch.context() as patch, until_memorised():
             patch.setattr(run, "finish_run", finish_run)
