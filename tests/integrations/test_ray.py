@@ -60,21 +60,22 @@ def test_a_killed_worker_loses_and_repeats_nothing(
 
         def __call__(self, block):
             tagged = super().__call__(block)
-            record("tagged")
             if block["number"][0].as_py() == 4 and "killed" not in events.read_text():
                 record("killed")
                 os.kill(os.getpid(), signal.SIGKILL)
             return tagged
 
     monkeypatch.setattr(ray_tagging, "TaggingWorker", Mortal)
+    # A pool that may shrink can retire an idle worker and load another.
+    start = ray.data.ActorPoolStrategy.__init__
+    monkeypatch.setattr(ray.data.ActorPoolStrategy, "__init__", lambda it, **_: start(it, size=2))
     given = nestner.read(notes)
     nestner.write(given, table := tmp_path / "notes.parquet")
     predict_files([notes, table], tmp_path / "out.parquet", threshold=0.1, workers=2)
     assert_same(nestner.read(tmp_path / "out.parquet"), tagger.pipe(given * 2, threshold=0.1))
     assert parquet.read_table(tmp_path / "out.parquet")["ward"].to_pylist()[:3] == [0, 1, 2]
     assert events.read_text().count("killed") == 1
-    # Ray may retire an idle worker and start another, but each tags many blocks.
-    assert events.read_text().count("loaded") < events.read_text().count("tagged") / 2
+    assert events.read_text().count("loaded") <= 3
 
 
 def test_another_process_joins_by_address_and_prints_only_results(
