@@ -18,7 +18,7 @@ from nestner.evaluation.metrics import score_metric
 from nestner.evaluation.partial_gold import annotated_for, judged
 from nestner.inference.finder import Finder
 from nestner.inference.pipeline import annotate
-from nestner.inference.repeats import pooled
+from nestner.inference.repeats import pool
 from nestner.inference.scores import calibrated, logit
 from nestner.log import log
 
@@ -149,7 +149,10 @@ def _repeat_weight(
 def _pooled(documents: list[Document], weight: float) -> list[Document]:
     if not weight:
         return documents
-    return [each.with_entities(pooled(each.entities, weight)) for each in documents]
+    found = [list(each.entities) for each in documents]
+    for entities in found:
+        pool(entities, weight)
+    return list(map(Document.with_entities, documents, found))
 
 
 def _fit_to(dev: Sequence[Document], generous: Sequence[Document]) -> Curve:

@@ -15,7 +15,7 @@ from nestner.inference.abbreviations import with_abbreviations
 from nestner.inference.attributes import chosen
 from nestner.inference.finder import Finder
 from nestner.inference.overlap_filter import without_weaker_rivals
-from nestner.inference.repeats import LEAST_VOTE, pooled
+from nestner.inference.repeats import LEAST_VOTE, pool
 from nestner.text.windows import Window
 
 # Windows are sorted by length within a chunk. A stream starts small, for a quick first result.
@@ -23,7 +23,8 @@ _FIRST_CHUNK_TOKENS = 256
 _CHUNK_TOKENS = 32_768
 _CHUNK_CHARACTERS = 1_000_000
 _BATCH_TOKENS = 4_096
-_BATCH_WINDOWS = 32
+# Larger batches cost less Python, but threads need several to share.
+_BATCH_WINDOWS, _LEAST_BATCHES = 32, 8
 # Past this many tokens of padding, another batch is cheaper.
 MOST_PADDING = 64
 
@@ -57,7 +58,7 @@ class Chunk:
             if spec.disjoint_labels:
                 found = without_weaker_rivals(found, spec.disjoint_labels)
             if spec.repeat_weight:
-                found = pooled(found, spec.repeat_weight)
+                pool(found, spec.repeat_weight)
                 found = [entity for entity in found if (entity.score or 0) >= threshold]
             yield result.document.with_entities(found)
 
@@ -90,7 +91,7 @@ def _annotate_in_threads(
 ) -> Iterator[Document]:
     """This thread cuts the next chunk while the others tag the last."""
     tag = partial(_tag_batch, model, threshold)
-    pool = ThreadPoolExecutor(threads, thread_name_prefix="nestner")
+    workers = ThreadPoolExecutor(threads, thread_name_prefix="nestner")
     running: deque[tuple[Chunk, list[Future[_Found]]]] = deque()
 
     def finish_oldest() -> Iterator[Document]:
@@ -101,13 +102,13 @@ def _annotate_in_threads(
     try:
         for chunk in chunks:
             batches = _batches(chunk.jobs, model, _BATCH_TOKENS)
-            running.append((chunk, [pool.submit(tag, jobs) for jobs in batches]))
+            running.append((chunk, [workers.submit(tag, jobs) for jobs in batches]))
             if len(running) > 1:
                 yield from finish_oldest()
         while running:
             yield from finish_oldest()
     finally:
-        pool.shutdown(cancel_futures=True)
+        workers.shutdown(cancel_futures=True)
 
 
 def cut_into_chunks(
@@ -135,9 +136,9 @@ def cut_into_chunks(
 
 def _batches(jobs: list[_Job], model: Finder, most_tokens: int) -> Iterator[list[_Job]]:
     batch: list[_Job] = []
-    tokens = 0
+    tokens, most_windows = 0, max(_BATCH_WINDOWS, len(jobs) // _LEAST_BATCHES)
     for length, job in sorted(((model.length(job[1]), job) for job in jobs), key=itemgetter(0)):
-        is_full = (len(batch) + 1) * length > most_tokens or len(batch) == _BATCH_WINDOWS
+        is_full = (len(batch) + 1) * length > most_tokens or len(batch) == most_windows
         if batch and (is_full or len(batch) * length - tokens > MOST_PADDING):
             yield batch
             batch, tokens = [], 0

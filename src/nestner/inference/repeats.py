@@ -1,7 +1,6 @@
 """A string tends to keep its label through a document, so its uses vouch for each other."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import replace
 
 from nestner.document import Entity
@@ -10,16 +9,20 @@ from nestner.document import Entity
 LEAST_VOTE = 0.1
 
 
-def pooled(entities: Iterable[Entity], weight: float) -> list[Entity]:
-    """Each score moves by the share `weight` to the mean of all with the same text and label."""
-    result, uses = list(entities), defaultdict(list)
-    for number, entity in enumerate(result):
-        if (score := entity.score or 0) >= LEAST_VOTE and not entity.fragments:
-            uses[entity.text, entity.label].append((number, score))
-    for same in uses.values():
-        if len(same) > 1:
-            mean = sum(score for _, score in same) / len(same)
-            for number, score in same:
-                moved = round(score + weight * (mean - score), 5)
-                result[number] = replace(result[number], score=moved)
-    return result
+def pool(entities: list[Entity], weight: float) -> None:
+    """Each score moves by the share `weight` to the mean of all with the same text and label.
+
+    In place, so that a long document's entities are never held twice.
+    """
+    votes = defaultdict(list)
+    for entity in filter(_has_a_say, entities):
+        votes[entity.text, entity.label].append(entity.score or 0)
+    means = {key: sum(scores) / len(scores) for key, scores in votes.items() if len(scores) > 1}
+    for number, entity in enumerate(entities):
+        if (mean := means.get((entity.text, entity.label))) and _has_a_say(entity):
+            score = entity.score or 0
+            entities[number] = replace(entity, score=round(score + weight * (mean - score), 5))
+
+
+def _has_a_say(entity: Entity) -> bool:
+    return (entity.score or 0) >= LEAST_VOTE and not entity.fragments

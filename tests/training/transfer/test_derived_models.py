@@ -66,7 +66,7 @@ def of_two_labels(tmp_path_factory):
 @pytest.fixture
 def with_rivals(fast, accurate, monkeypatch):
     """Teachers and members hand on their scores unpooled, also those that lose to an overlap."""
-    monkeypatch.setattr(pipeline, "pooled", lambda entities, _: entities)
+    monkeypatch.setattr(pipeline, "pool", lambda *_: None)
     monkeypatch.setattr(pipeline, "without_weaker_rivals", lambda entities, _: entities)
 
 
