@@ -151,3 +151,28 @@ def test_text_typed_in_capitals_gets_the_subwords_of_small_letters(
 
     assert (pieces("PAIN") == pieces("pain")) is is_lowered
     assert pieces("Pain") != pieces("pain")
+
+
+@pytest.mark.parametrize(
+    ("text", "settings", "is_lowered"),
+    [
+        ("NO CHEST PAIN and fever", {}, True),
+        ("the patient has no fever and no HIV", {}, False),
+        # As in a model of format 1, where the setting was the transformer's alone.
+        ("PAIN", {"encoder.tidy_text": False, "embeddings.lower_capitals": True}, False),
+    ],
+)
+def test_a_language_model_reads_text_typed_in_capitals_in_small_letters(
+    pretrained, text, settings, is_lowered
+):
+    key = "embeddings.language_model"
+    config = resolve(settings={key: pretrained[key]} | settings)
+    loaded = load_pretrained(config, text.split(), frozenset())
+    featurize = Featurizer(loaded.config, loaded.files)
+
+    def read(*words):
+        return {key: array.tolist() for key, array in featurize([Example(words, [], [])]).items()}
+
+    assert (read("PAIN")["text"] == read("pain")["text"]) is is_lowered
+    assert read("Pain")["text"] != read("pain")["text"]
+    assert read("İİ", "x")["spaces"][0][-1] == read("İİ", "x")["text_lengths"][0] - 1

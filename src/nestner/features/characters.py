@@ -31,7 +31,8 @@ def spelled(words: Iterable[str]) -> list[str]:
 class Alphabet:
     """The characters that a language model knows. Any other is number 0."""
 
-    def __init__(self, characters: str) -> None:
+    def __init__(self, characters: str, *, lower_capitals: bool = False) -> None:
+        self._lower_capitals = lower_capitals
         self._numbers = {character: number for number, character in enumerate(characters, 1)}
 
     def encode(self, text: str) -> list[int]:
@@ -41,6 +42,8 @@ class Alphabet:
         """`text` [B, C] holds each window's words between spaces. `spaces` [B, T + 1] finds the
         space before each word, and the one after the last."""
         rows = [spelled(window.words) for window in batch.windows]
+        if self._lower_capitals:
+            rows = [[word.lower() if word.isupper() else word for word in row] for row in rows]
         texts = [self.encode(f" {' '.join(words)} ") for words in rows]
         spaces = [list(accumulate((len(word) + 1 for word in row), initial=0)) for row in rows]
         counts = np.array(list(map(len, texts)), dtype=np.int64)

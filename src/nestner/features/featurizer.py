@@ -30,7 +30,8 @@ def lookup_files(config: Config) -> list[str]:
 
 class Featurizer:
     def __init__(self, config: Config, files: Mapping[str, bytes]) -> None:
-        chosen = config.embeddings
+        chosen, tidies = config.embeddings, config.encoder.tidy_text
+        lower = bool(chosen.lower_capitals)
         self._steps: list[Callable[[Batch], Arrays]] = [Batch.arrays]
         self._length: Callable[[Tokens], int] = token_count
         if chosen.hashed:
@@ -42,15 +43,15 @@ class Featurizer:
         if chosen.vectors:
             self._steps.append(Vocabulary(json.loads(files[VOCABULARY_FILE])))
         if chosen.language_model:
-            self._steps.append(Alphabet(json.loads(files[ALPHABET_FILE])))
+            alphabet = json.loads(files[ALPHABET_FILE])
+            self._steps.append(Alphabet(alphabet, lower_capitals=lower and tidies))
         if transformer_mode(config):
             # Imported late, to keep the start of the light models quick.
             from nestner.features.subwords import Subwords, WordPieces
 
-            tokenizer, lower = files[TOKENIZER_FILE].decode(), bool(chosen.lower_capitals)
+            tokenizer = files[TOKENIZER_FILE].decode()
             if chosen.transformer == "static":
-                recases = config.encoder.tidy_text
-                self._steps.append(WordPieces(tokenizer, lower_capitals=lower, recases=recases))
+                self._steps.append(WordPieces(tokenizer, lower_capitals=lower, recases=tidies))
             else:
                 subwords = Subwords(tokenizer, chosen)
                 self._steps.append(subwords)

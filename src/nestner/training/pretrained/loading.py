@@ -51,12 +51,11 @@ def load_pretrained(config: Config, words: list[str], skip: frozenset[str]) -> P
         model, alphabet = read_language_model(Path(chosen.language_model).expanduser())
         loaded.embeddings["language_model"] = model
         loaded.files[ALPHABET_FILE] = json.dumps(alphabet).encode()
+        if config.encoder.tidy_text:
+            chosen = _suited_to(words, chosen)
     if transformer_mode(config) and not skip & {"transformer", "outermost"}:
         transformer = load_transformer(config.encoder.name, real_text=chosen.real_text)
-        chosen = _fitted(chosen, transformer)
-        if chosen.lower_capitals is None:
-            capitals = sum(word.isupper() for word in words)
-            chosen = replace(chosen, lower_capitals=capitals > _USUAL_CAPITALS * len(words))
+        chosen = _suited_to(words, _fitted(chosen, transformer))
         if chosen.transformer == "static":
             table, width = transformer.model.get_input_embeddings().weight, chosen.static_dimensions
             loaded.embeddings["pieces"] = StaticPieces(ProjectedTable(table, width), width)
@@ -64,8 +63,15 @@ def load_pretrained(config: Config, words: list[str], skip: frozenset[str]) -> P
             loaded.embeddings["transformer"] = TransformerEmbeddings(transformer.model, chosen)
             _report_memory(transformer.model, is_tuned=chosen.transformer != "frozen")
         loaded.files[TOKENIZER_FILE] = transformer.tokenizer_json.encode()
-        loaded.config = replace(config, embeddings=chosen)
+    loaded.config = replace(config, embeddings=chosen)
     return loaded
+
+
+def _suited_to(words: list[str], chosen: EmbeddingsConfig) -> EmbeddingsConfig:
+    if chosen.lower_capitals is not None:
+        return chosen
+    capitals = sum(word.isupper() for word in words)
+    return replace(chosen, lower_capitals=capitals > _USUAL_CAPITALS * len(words))
 
 
 def _fitted(chosen: EmbeddingsConfig, transformer: Transformer) -> EmbeddingsConfig:
