@@ -18,7 +18,6 @@ from harness import HERE, split_path
 from msgspec.structs import replace
 
 import nestner
-from nestner.architectures.network import Given
 from nestner.architectures.presets import resolve
 from nestner.config.keys import as_settings
 from nestner.config.stack import INNER_OUTER
@@ -56,7 +55,7 @@ ROWS = {
     "br-interval": ("br-interval", {}),
     "br-interval-paper": ("br-interval", "paper"),
 }
-GAMMAS = (0.2, 0.4, 0.6, 0.7, 0.8, 1.0)
+GAMMAS = (0.2, 0.4, 0.6, 0.8, 1.0)
 LAMBDAS = [step / 10 for step in range(11)]
 
 
@@ -71,9 +70,7 @@ class Study:
         self.train, self.dev, self.test = map(nestner.read, splits)
 
     def inputs(self, config):
-        featurizer, frozen = self._kept
-        widths = {name: each.width for name, each in frozen.items()}
-        return Given({}, widths), Inputs(featurizer, frozen)
+        return self._kept
 
     def model(self, name, preset, settings):
         """With the threshold that is best on dev."""
@@ -106,7 +103,8 @@ class Study:
             name: Frozen(None, len(rows[0][1][0]), VectorCache(rows))
             for name, rows in vectors.items()
         }
-        return Featurizer(config, files), frozen
+        inputs = Inputs(Featurizer(config, files), frozen)
+        return inputs.given({}, prepare(self.train, self.dev, self.recipe).examples), inputs
 
     def _tuned(self):
         corpus = prepare(self.train, self.dev, self.recipe)
@@ -157,7 +155,7 @@ def main(given=None):
     parser.add_argument("--gammas", nargs="+", type=float, default=GAMMAS)
     parser.add_argument("--corpus", default="chinese", help="for a trial: another corpus")
     parser.add_argument("--encoder", help="for a trial: another encoder")
-    parser.add_argument("--epochs", type=int)
+    parser.add_argument("--epochs", type=int, default=8)
     given = parser.parse_args(given)
     given.work.mkdir(parents=True, exist_ok=True)
     flags = {"encoder.name": given.encoder, "training.epochs": given.epochs}

@@ -8,7 +8,9 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from nestner.architectures.network import Network
 from nestner.architectures.presets import resolve
+from nestner.config.spec import ModelSpec
 from nestner.export.onnx_graphs import export_embedding
 from nestner.features.featurizer import TOKENIZER_FILE, Featurizer
 from nestner.features.subwords import overlapping_segments
@@ -112,6 +114,26 @@ def test_frozen_vectors_are_computed_once(stack):
     assert not calls
     inputs([Example(["unseen"], [], [])])
     assert calls
+
+
+def test_a_new_network_centres_the_vectors_that_are_computed_once(stack, pretrained):
+    graph = frozen_graph("language_model", stack[0]["language_model"])
+    cache = VectorCache(frozen_inputs.embedded(lambda given: graph.run(given)[0], stack[1], ROWS))
+    width = stack[0]["language_model"].width
+    inputs = Inputs(stack[1], {"language_model": Frozen(None, width, cache)})
+    key = "embeddings.language_model"
+    config = resolve(settings={key: pretrained[key]})
+    spec = ModelSpec(
+        format_version=2,
+        nestner_version="",
+        labels=("X",),
+        threshold=0.5,
+        longest_entity=4,
+        settings=config,
+    )
+    norm = Network(spec, inputs.given({}, ROWS[:3])).encoder.norms["language_model"]
+    vectors = norm(torch.cat([torch.from_numpy(cache([row])[0]) for row in ROWS[:3]]))
+    assert vectors.mean(dim=0).abs().max() < 1e-4 < vectors.std(dim=0).max()
 
 
 def test_subwords_do_not_depend_on_how_a_word_is_typed(stack):

@@ -24,10 +24,14 @@ from nestner.networks.precision import mixed_precision
 
 
 class Given(NamedTuple):
-    """The pretrained embeddings that a network copies and tunes, and the frozen ones' widths."""
+    """The pretrained embeddings that a network copies and tunes, and the frozen ones' widths.
+
+    `centres` are the mean vectors of those that are computed once.
+    """
 
     pretrained: Mapping[str, Embedding] = {}
     frozen: Mapping[str, int] = {}
+    centres: Mapping[str, Tensor] = {}
 
 
 class Network(nn.Module):
@@ -38,6 +42,7 @@ class Network(nn.Module):
         self._graph_names = architecture.graphs(spec)
         trained = {name: _embedding(name, config, given) for name in trained_embeddings(config)}
         self.encoder = Encoder(config.encoder, trained, given.frozen)
+        self.encoder.centre(given.centres)
         self.head: Head = resolve_name(architecture.head)(spec, self.encoder.width)
         self.neighbour_weight = config.training.neighbour_loss_weight
         self.neighbours = None

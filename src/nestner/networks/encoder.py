@@ -46,6 +46,12 @@ class Encoder(nn.Module):
         self.width = self.layers.width
         self.dropout, self.locked_dropout = Dropout(config.dropout), Dropout(config.locked_dropout)
 
+    def centre(self, centres: Mapping[str, Tensor]) -> None:
+        """Most of a contextual vector is the same in all tokens, and dropout would turn that part
+        into noise. So the norms start by subtracting it."""
+        for name, centre in centres.items():
+            self.norms[name].get_parameter("bias").data = -centre
+
     def forward(self, features: Tensors) -> Encoding:
         """Mixed precision ends here: the heads' running sums need all their digits."""
         with mixed_precision(features["words"].device, enabled=self.in_bfloat16):

@@ -7,11 +7,16 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
+from torch import Tensor
+from torch.nn.functional import layer_norm
 
+from nestner.architectures.network import Given
 from nestner.decoding.graphs import Arrays
 from nestner.features.batch import Tokens
 from nestner.features.featurizer import Featurizer
+from nestner.networks.embeddings.embedding import Embedding
 from nestner.training.data.examples import Example
 from nestner.training.progress import progress_meter
 
@@ -20,6 +25,7 @@ Words = tuple[tuple[str, ...], tuple[int, ...]]
 Embed = Callable[[Arrays], NDArray[Any]]
 
 _BATCH_TOKENS = 1024
+_CENTRE_SAMPLE = 500
 
 
 def _words(window: Tokens, start: int, end: int) -> Words:
@@ -54,6 +60,13 @@ class VectorCache:
                 vectors[row, start:end] = self._vectors[stored : stored + end - start]
         return vectors
 
+    def centre(self, examples: Sequence[Tokens]) -> Tensor:
+        """[D]: the mean of the normalised vectors, in a sample of examples that are here."""
+        sample = examples[:: 1 + len(examples) // _CENTRE_SAMPLE]
+        found = [each[0] for example in sample if (each := self([example])) is not None]
+        vectors = torch.from_numpy(np.concatenate(found))
+        return layer_norm(vectors, vectors.shape[1:]).mean(dim=0)
+
 
 class Frozen(NamedTuple):
     embed: Embed
@@ -74,6 +87,12 @@ class Inputs:
             cached = cache(windows) if cache else None
             features[name] = embed(features) if cached is None else cached
         return features
+
+    def given(self, pretrained: Mapping[str, Embedding], examples: Sequence[Tokens]) -> Given:
+        """What a new network must know of these inputs."""
+        widths = {name: each.width for name, each in self.frozen.items()}
+        caches = {name: each.cache for name, each in self.frozen.items() if each.cache}
+        return Given(pretrained, widths, {n: cache.centre(examples) for n, cache in caches.items()})
 
     def length(self, window: Tokens) -> int:
         """A cached transformer does not run, so its pieces cost nothing."""

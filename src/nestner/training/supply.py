@@ -52,8 +52,8 @@ class Supply:
     def inputs(self, config: Config) -> tuple[Given, Inputs]:
         """Of a network with these settings."""
         frozen = {name: self._freeze(name) for name in frozen_embeddings(config)}
-        widths = {name: each.width for name, each in frozen.items()}
-        return Given(self.embeddings, widths), Inputs(self._featurizer, frozen)
+        inputs = Inputs(self._featurizer, frozen)
+        return inputs.given(self.embeddings, self._corpus.examples), inputs
 
     def _freeze(self, name: str) -> Frozen:
         if name in self._frozen:
