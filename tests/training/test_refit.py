@@ -8,9 +8,11 @@ from tiny import DEV, TINY, TRAIN, assignments
 
 import nestner
 from nestner import Document, Entity
+from nestner.architectures.presets import resolve
 from nestner.export.destination import Destination
 from nestner.inference.folder import read_spec
 from nestner.training import loop
+from nestner.training.data.corpus import prepare, with_dev_in_train
 from nestner.training.step import Learner
 
 SETTINGS = TINY | {"training.epochs": 4}
@@ -40,6 +42,17 @@ def test_a_refit_learns_dev_and_keeps_what_dev_chose(models):
         assert getattr(refit, name) == getattr(plain, name)
     found = [Entity(0, 7, "BODY") in nestner.load(m)(ONLY_IN_DEV).entities for m in models[:2]]
     assert found == [False, True]
+
+
+def test_an_attribute_value_that_only_dev_has_is_not_learned_as_absent(caplog):
+    def note(word, **attributes):
+        return Document(f"{word} fever", [Entity(4, 9, "X", attributes=attributes)])
+
+    config = resolve(settings={"head.attributes": ["Status"]})
+    dev = [note("may", Status="Possible"), note("nil", Status="Absent"), note("has", Other=True)]
+    whole = with_dev_in_train(prepare([note("not", Status="Absent")], dev, config), config)
+    assert [example.words[0] for example in whole.examples] == ["not", "nil", "has"]
+    assert "an attribute value that train lacks: 1." in caplog.text
 
 
 def test_the_card_keeps_the_scores_from_before_dev_was_learned(models, cli, tmp_path):

@@ -38,6 +38,21 @@ def attributes_to_learn(
     return tuple(Attribute(name, tuple(sorted(found[name], key=repr))) for name in names)
 
 
+def with_known_values(documents: list[Document], learned: Sequence[Attribute]) -> list[Document]:
+    """An entity with any other value would teach that it lacks the attribute."""
+
+    def is_known(document: Document) -> bool:
+        found = _values([document])
+        return all(set(found.get(each.name, ())) <= set(each.values) for each in learned)
+
+    known = list(filter(is_known, documents))
+    if left_out := len(documents) - len(known):
+        log.warning(
+            "Dev documents left out, for an attribute value that train lacks: %d.", left_out
+        )
+    return known
+
+
 def value_chances(entity: Entity, soft: bool) -> dict[tuple[str, Value], float]:
     """With `soft`, a teacher's score for a value is its target."""
     scores = entity.attribute_scores if soft else {}

@@ -15,7 +15,7 @@ from nestner.errors import NestnerError, suggest
 from nestner.evaluation.metrics import score_metric
 from nestner.log import log
 from nestner.text.alignment import Misfit, TokenSpan, align
-from nestner.training.data.attributes import attributes_to_learn, value_chances
+from nestner.training.data.attributes import attributes_to_learn, value_chances, with_known_values
 from nestner.training.data.examples import Example, Mention, cut_paragraph
 from nestner.training.transfer.add_labels import without_known_labels
 from nestner.training.transfer.source_model import SourceModel
@@ -109,6 +109,7 @@ def prepare(
 def with_dev_in_train(corpus: Corpus, config: Config) -> Corpus:
     """For a refit, which has the labels and the attributes of the first run."""
     dev = [d.with_entities(e for e in d.entities if e.label in corpus.labels) for d in corpus.dev]
+    dev = with_known_values(dev, corpus.attributes)
     examples = corpus.examples + examples_of(dev, config, corpus.longest_entity)[0]
     whole = replace(corpus, train=corpus.train + dev, examples=examples)
     _check_coverage(whole, config)
