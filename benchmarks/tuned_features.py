@@ -126,8 +126,17 @@ class Study:
         return spec.settings, loaded.files, vectors
 
 
+def tagged(model, documents):
+    return list(annotate(documents, model, model.spec.threshold, 1))
+
+
 def score(model, gold):
-    return nestner.evaluate(gold, annotate(gold, model, model.spec.threshold, 1)).overall
+    return nestner.evaluate(gold, tagged(model, gold)).overall
+
+
+def short_only(documents):
+    """The paper's gold has no entity of more than six characters."""
+    return [d.with_entities(e for e in d.entities if len(e.text) <= 6) for d in documents]
 
 
 def gamma_curve(study, gammas):
@@ -164,8 +173,12 @@ def main(given=None):
     with torch_threads(1, study.processes):
         for name in given.rows:
             model = study.model(name, *ROWS[name])
-            dev, test = score(model, study.dev), score(model, study.test)
-            print_row(name, dev.f1, test.precision, test.recall, test.f1)
+            pair = study.test, tagged(model, study.test)
+            test, short = (
+                nestner.evaluate(*each).overall for each in (pair, map(short_only, pair))
+            )
+            dev = score(model, study.dev)
+            print_row(name, dev.f1, test.precision, test.recall, test.f1, short.f1)
         if given.figures:
             figures = {
                 ("gamma", "γ"): {"br-interval": gamma_curve(study, given.gammas)},
