@@ -8,8 +8,9 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nestner.architectures.network import Network
+from nestner.architectures.network import Given, Network
 from nestner.architectures.presets import resolve
+from nestner.config.settings import FORMERLY
 from nestner.config.spec import ModelSpec
 from nestner.export.onnx_graphs import export_embedding
 from nestner.features.featurizer import TOKENIZER_FILE, Featurizer
@@ -116,21 +117,32 @@ def test_frozen_vectors_are_computed_once(stack):
     assert calls
 
 
-def test_a_new_network_centres_the_vectors_that_are_computed_once(stack, pretrained):
-    graph = frozen_graph("language_model", stack[0]["language_model"])
-    cache = VectorCache(frozen_inputs.embedded(lambda given: graph.run(given)[0], stack[1], ROWS))
-    width = stack[0]["language_model"].width
-    inputs = Inputs(stack[1], {"language_model": Frozen(None, width, cache)})
-    key = "embeddings.language_model"
-    config = resolve(settings={key: pretrained[key]})
-    spec = ModelSpec(
+def spec_with(settings):
+    return ModelSpec(
         format_version=2,
         nestner_version="",
         labels=("X",),
         threshold=0.5,
         longest_entity=4,
-        settings=config,
+        settings=resolve(settings=settings),
     )
+
+
+@pytest.mark.parametrize(
+    ("frozen", "settings", "has_side_task"),
+    [("language_model", {}, True), ("language_model", FORMERLY, False), ("transformer", {}, False)],
+)
+def test_the_side_task_goes_with_a_language_model(frozen, settings, has_side_task):
+    network = Network(spec_with(settings), Given({}, {frozen: 4}))
+    assert (network.neighbours is not None) is has_side_task
+
+
+def test_a_new_network_centres_the_vectors_that_are_computed_once(stack, pretrained):
+    graph = frozen_graph("language_model", stack[0]["language_model"])
+    cache = VectorCache(frozen_inputs.embedded(lambda given: graph.run(given)[0], stack[1], ROWS))
+    width = stack[0]["language_model"].width
+    inputs = Inputs(stack[1], {"language_model": Frozen(None, width, cache)})
+    spec = spec_with({"embeddings.language_model": pretrained["embeddings.language_model"]})
     norm = Network(spec, inputs.given({}, ROWS[:3])).encoder.norms["language_model"]
     vectors = norm(torch.cat([torch.from_numpy(cache([row])[0]) for row in ROWS[:3]]))
     assert vectors.mean(dim=0).abs().max() < 1e-4 < vectors.std(dim=0).max()

@@ -47,7 +47,11 @@ class Network(nn.Module):
         self.neighbour_weight = config.training.neighbour_loss_weight
         self.neighbours = None
         # The side task needs word vectors of its own, and an LSTM that cannot see the answer.
-        sees_context = {"transformer", *given.frozen} & set(self.encoder.norms) - {"vectors"}
+        # A character language model gives too little of the next word away to spoil it.
+        blind = {"vectors"}
+        if config.training.neighbour_loss_with_language_model:
+            blind.add("language_model")
+        sees_context = {"transformer", *given.frozen} & set(self.encoder.norms) - blind
         if self.neighbour_weight and "hashed" in trained and self.encoder.layers.is_one_sided:
             units, dimensions = config.encoder.hidden_units, config.encoder.dimensions
             self.neighbours = None if sees_context else NeighbourLoss(units, dimensions)

@@ -27,6 +27,7 @@ FORMERLY = {
     "head.fragments": False,
     "head.repeat_weight": 0.0,
     "training.decay_transformer_norms": True,
+    "training.neighbour_loss_with_language_model": False,
     "training.recase_rate": 0.0,
     "training.trust_dev": True,
 }
@@ -146,6 +147,7 @@ class TrainingConfig(Section, frozen=True):
     weight_decay: Weight = 0.01
     decay_transformer_norms: bool = False
     neighbour_loss_weight: Weight = 0.3
+    neighbour_loss_with_language_model: bool = True
     join_rate: Rate = 0.15
     recase_rate: Share = 0.0
     example_tokens: Count = 20
