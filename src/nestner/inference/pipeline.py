@@ -23,8 +23,7 @@ _FIRST_CHUNK_TOKENS = 256
 _CHUNK_TOKENS = 32_768
 _CHUNK_CHARACTERS = 1_000_000
 _BATCH_TOKENS = 4_096
-# Larger batches cost less Python, but threads need several to share.
-_BATCH_WINDOWS, _LEAST_BATCHES = 32, 8
+_BATCH_WINDOWS = 32
 # Past this many tokens of padding, another batch is cheaper.
 MOST_PADDING = 64
 
@@ -136,9 +135,9 @@ def cut_into_chunks(
 
 def _batches(jobs: list[_Job], model: Finder, most_tokens: int) -> Iterator[list[_Job]]:
     batch: list[_Job] = []
-    tokens, most_windows = 0, max(_BATCH_WINDOWS, len(jobs) // _LEAST_BATCHES)
+    tokens = 0
     for length, job in sorted(((model.length(job[1]), job) for job in jobs), key=itemgetter(0)):
-        is_full = (len(batch) + 1) * length > most_tokens or len(batch) == most_windows
+        is_full = (len(batch) + 1) * length > most_tokens or len(batch) == _BATCH_WINDOWS
         if batch and (is_full or len(batch) * length - tokens > MOST_PADDING):
             yield batch
             batch, tokens = [], 0
