@@ -29,6 +29,7 @@ class _Command:
     inputs: set[_Identity] = field(default_factory=set)
     input_folders: set[_Identity] = field(default_factory=set)
     around_inputs: set[_Identity] = field(default_factory=set)
+    read_at: dict[_Identity, Path] = field(default_factory=dict)
     outputs: dict[_Identity, Path | str] = field(default_factory=dict)
     left_out: set[_Identity] = field(default_factory=set)
     written: set[Path] = field(default_factory=set)
@@ -67,7 +68,10 @@ def reading(path: str | Path) -> None:
         elif Path(path).is_file():
             _command.inputs |= _identities(path)
         if path != "-":
-            _command.around_inputs |= _identities(*Path(os.path.realpath(path)).parents)
+            real = Path(os.path.realpath(path))
+            around = {each: folder for folder in real.parents for each in _identities(folder)}
+            _command.around_inputs.update(around)
+            _command.read_at |= around | dict.fromkeys(_identities(real), real)
         for identity, output in _command.outputs.items():
             _check_apart(identity, output, _command)
 
@@ -133,6 +137,8 @@ def _loses(path: Path, draft: Path) -> bool:
 
 
 def _check_apart(output: _Identity, name: Path | str, run: _Command) -> None:
+    if output in run.read_at and output not in _identities(run.read_at[output]):
+        return  # that input was deleted, and the system has given its identity to another file
     if output in run.inputs or output in run.input_folders:
         if run.in_place and not run.overwrite:
             raise NestnerError("this is the input. Choose another name, or pass --overwrite.", name)
