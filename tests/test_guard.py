@@ -7,6 +7,7 @@ import sys
 import pytest
 
 import nestner
+from nestner import guard
 from nestner.atomic import atomic_file
 from nestner.inference.tagger import locate
 
@@ -163,3 +164,19 @@ def test_brat_in_place_keeps_names_that_it_would_not_choose(cli, project):
     texts = {path: text for path, text in snapshot(project).items() if path.suffix == ".txt"}
     assert cli("convert", "b", "b", "--to", "brat", "--overwrite").code == 0
     assert {path: path.read_bytes() for path in project.rglob("*.txt")} == texts
+
+
+@pytest.mark.parametrize("heir_of", ["gone", "gone/config.json"])
+def test_a_deleted_input_no_longer_stands_in_the_way(tmp_path, monkeypatch, heir_of):
+    """A file system may give its identity to a new file."""
+    (tmp_path / "gone").mkdir()
+    (tmp_path / "gone" / "config.json").touch()
+    real, output = guard._identities, tmp_path / "best.toml"
+    reused = real(tmp_path / heir_of)
+    monkeypatch.setattr(guard, "_identities", lambda *at: reused if at == (output,) else real(*at))
+    with guard.command():
+        guard.reading(tmp_path / "gone" / "config.json")
+        with pytest.raises(nestner.NestnerError, match="input"):
+            guard.check_folder(output)
+        shutil.rmtree(tmp_path / "gone")
+        guard.check_folder(output)
