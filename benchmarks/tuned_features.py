@@ -39,6 +39,12 @@ from nestner.training.trainer import Trainer
 from nestner.views.figures import draw_curves
 
 RECIPE = HERE.parent / "recipes" / "papers" / "chinese" / "br-exhaustive.toml"
+# The recipe's steps are few and small for 1,500 sentences: it needs twice the epochs to converge.
+QUICKER = {
+    "embeddings.tuned_layers": 4,
+    "training.batch_sentences": 15,
+    "training.learning_rate": 3e-3,
+}
 INTERVALS = {"boxes.lengths": resolve("br-interval").boxes.lengths}
 # A row is a preset and its settings. "paper" has the recipe's choices in place of the preset's.
 ROWS = {
@@ -168,7 +174,7 @@ def main(given=None):
     given = parser.parse_args(given)
     given.work.mkdir(parents=True, exist_ok=True)
     flags = {"encoder.name": given.encoder, "training.epochs": given.epochs}
-    recipe = resolve(file=RECIPE, settings={"embeddings.tuned_layers": 4}, flags=flags)
+    recipe = resolve(file=RECIPE, settings=QUICKER, flags=flags)
     study = Study(given.work, given.corpus, recipe)
     with torch_threads(1, study.processes):
         for name in given.rows:
@@ -183,7 +189,7 @@ def main(given=None):
             figures = {
                 ("gamma", "γ"): {"br-interval": gamma_curve(study, given.gammas)},
                 ("lambda", "λ"): {
-                    each: lambda_curve(study, each) for each in ("br", "br-interval")
+                    each: lambda_curve(study, each) for each in ("br", "br-interval", "bbc")
                 },
             }
             for (file, axis), curves in figures.items():

@@ -56,6 +56,16 @@ def test_a_stopped_run_resumes(stored, cli):
     assert answers("unfinished").keys() == stored["fast"].keys()
 
 
+def test_a_stopped_run_of_a_preset_that_has_changed_goes_on_as_it_began(stored, cli):
+    """The first release wrote this checkpoint."""
+    Path("boxes.checkpoint").mkdir()
+    shutil.copy(ARCHIVES / "format-1-br.safetensors", "boxes.checkpoint/stage-1.safetensors")
+    flags = ["--preset=br", "--set=training.checkpoint_seconds=0", "--resume"]
+    assert "Resuming after" in cli(*training("boxes", *flags)).err
+    boxes = read_spec(Path("boxes")).settings.boxes
+    assert (boxes.rescore, boxes.nms_lambda) == (False, 0.6)
+
+
 def test_a_language_model_serves_a_new_run(stored, cli):
     outcome = cli(*training("new", "--set=embeddings.language_model=pretrained", "--epochs=1"))
     assert outcome.code == 0, outcome.err

@@ -5,6 +5,7 @@ import re
 import signal
 import subprocess
 import sys
+import tomllib
 from itertools import count
 
 import pytest
@@ -53,6 +54,17 @@ def test_the_corporas_recipes_differ_only_in_the_files_that_they_name(pretrained
     recipes = [PAPERS / corpus / f"{row}.toml" for corpus in CORPORA]
     first, *others = (resolve(file=each, settings=stand_ins(each, pretrained)) for each in recipes)
     assert others == [first] * 5
+
+
+@pytest.mark.parametrize("row", ["br-exhaustive", "br-interval"])
+def test_the_recipes_undo_every_departure_that_the_manual_lists(row):
+    page = (ROOT / "docs" / "papers.md").read_text(encoding="utf-8")
+    table = page.partition("| In the presets |")[2].partition("\n\n")[0]
+    listed = tomllib.loads("\n".join(re.findall(r"`(\w+ = .+?)`", table)))
+    recipe, preset = resolve(file=PAPERS / "genia" / f"{row}.toml").boxes, resolve("br").boxes
+    assert len(listed) == 6
+    for key, papers_way in listed.items():
+        assert getattr(recipe, key) == papers_way != getattr(preset, key)
 
 
 @pytest.mark.parametrize("row", ROWS)

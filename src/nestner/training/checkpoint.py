@@ -10,7 +10,7 @@ from safetensors.torch import save
 from torch import Tensor
 
 from nestner.atomic import atomic_file
-from nestner.config.keys import as_formerly
+from nestner.config.keys import as_formerly, with_settings
 from nestner.config.settings import PACING, Config
 from nestner.config.whole_tuning import SWITCH, in_two_phases
 from nestner.errors import NestnerError
@@ -118,4 +118,7 @@ def as_started(folder: Path, config: Config) -> Config:
         return config
     if SWITCH not in stored and config.training.tune_whole is None:
         config = in_two_phases(config)
+    # The presets' λ rose when boxes came to be rescored.
+    if "boxes.rescore" not in stored:
+        config = with_settings(config, {"boxes.nms_lambda": stored["boxes.nms_lambda"]}, None)
     return as_formerly(config, stored)

@@ -10,7 +10,8 @@ from nestner.text.alignment import TokenSpan
 from nestner.text.flat_layers import longest_first
 
 _BOXES = HeadConfig(architecture="boxes")
-_RESCORED = BoxesConfig(rescore=True)
+# A box that is classified where it lands leaves NMS few near misses, and many true nestings.
+_RESCORED = BoxesConfig(rescore=True, nms_lambda=0.9)
 _INTERVALS = (1, 3, 5, 7, 11, 15, 20)
 
 
