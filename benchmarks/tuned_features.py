@@ -39,7 +39,7 @@ from nestner.training.trainer import Trainer
 from nestner.views.figures import draw_curves
 
 RECIPE = HERE.parent / "recipes" / "papers" / "chinese" / "br-exhaustive.toml"
-# The recipe's steps are few and small for 1,500 sentences: it needs twice the epochs to converge.
+# For 1,500 sentences, the recipe's steps are too few and too small for a run of 8 epochs.
 QUICKER = {
     "embeddings.tuned_layers": 4,
     "training.batch_sentences": 15,
