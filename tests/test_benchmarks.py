@@ -46,8 +46,6 @@ def test_the_page_has_every_declared_table_and_row(script):
     page = (ROOT / "docs" / "benchmarks.md").read_text(encoding="utf-8")
     declared = script("tables").DECLARED
     for name, table in declared["tables"].items():
-        if f"`tables.py {name}` has not been run" in page:
-            continue
         printed = page.partition(f"tables.py {name} --work runs\n```\n\n")[2].partition("\n\n")[0]
         header, _, *lines = printed.splitlines()
         assert header == f"| {' | '.join(table['columns'])} |"
