@@ -18,6 +18,7 @@ from nestner import NestnerError
 from nestner.architectures.presets import resolve
 from nestner.config.keys import as_settings
 from nestner.training.pretrained import pretraining
+from nestner.training.pretrained.language_model_file import read_language_model
 from nestner.training.schedule import annealed
 from nestner.training.step import Learner
 
@@ -224,6 +225,16 @@ def test_interrupted_pretraining_goes_on_to_the_same_files(tmp_path, cli, monkey
     found, wanted = (load_file(each / pretraining.LANGUAGE_MODEL_FILE) for each in (broken, whole))
     assert all((found[name] == wanted[name]).all() for name in wanted)
     assert not (tmp_path / "broken.checkpoint").exists()
+
+
+def test_a_language_model_starts_out_knowing_how_common_each_character_is(tmp_path, cli):
+    (tmp_path / "text.txt").write_text(("a" * 30 + " bc ") * 300 + "defghijklmnopqrstuvwxyz " * 2)
+    flags = ["--units=8", "--dimensions=0", "--epochs=1", "--threads=1"]
+    cli("pretrain", tmp_path / "text.txt", "-o", tmp_path / "model", *flags)
+    model, alphabet = read_language_model(tmp_path / "model")
+    for guess in (model.following, model.preceding):
+        shares = dict(zip(alphabet, guess.bias.softmax(dim=0)[1:].tolist(), strict=True))
+        assert [shares[each] for each in "a b"] == pytest.approx([30 / 34, 2 / 34, 1 / 34], rel=0.1)
 
 
 def test_pretraining_learns_and_overwrites_nothing(tmp_path, cli):

@@ -1,5 +1,7 @@
 """Embeddings that read characters: of one word, or of the whole text."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -40,6 +42,13 @@ class LanguageModel(Embedding):
         self.lstm = MaskedBiLSTM(_LANGUAGE_MODEL_INPUTS, units)
         self.following = nn.Linear(units, characters + 1)
         self.preceding = nn.Linear(units, characters + 1)
+
+    def start_at_frequencies(self, counts: Sequence[int]) -> None:
+        """`counts` has each known character's. From even odds the LSTMs would first saturate, to
+        stand in for this bias, and take thousands of steps to recover."""
+        unknown = 1
+        for guess in (self.following, self.preceding):
+            guess.bias.data = torch.tensor([unknown, *counts]).log().log_softmax(dim=0)
 
     def forward(self, features: Tensors) -> Tensor:
         text, spaces = features["text"], features["spaces"]

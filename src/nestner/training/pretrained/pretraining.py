@@ -38,8 +38,9 @@ from nestner.training.torch_settings import torch_threads
 VECTORS_FILE = "vectors.vec"
 _MOST_CHARACTERS = 4000
 _LEAST_TEXT = 2000
-_ROWS, _ROW_LENGTH = 64, 96
-_LEARNING_RATE = 4e-3
+# Few rows, because in minutes on a CPU it is the number of steps that counts.
+_ROWS, _ROW_LENGTH = 16, 96
+_LEARNING_RATE = 8e-3
 _HELD_OUT_SHARE, _MOST_HELD_OUT = 0.05, 50_000
 _REPORTS = 10
 _SECONDS_BETWEEN_SAVES = 60
@@ -91,7 +92,9 @@ def pretrain(documents: Iterable[Document], output: Path, plan: Plan, threads: i
             alphabet = "".join(character for character, count in common if count > 1)
             text = _encoded(lines, alphabet)
             torch.manual_seed(plan.seed)
-            model = LanguageModel(len(alphabet), plan.units).to(processes.device)
+            model = LanguageModel(len(alphabet), plan.units)
+            model.start_at_frequencies([counts[character] for character in alphabet])
+            model.to(processes.device)
             is_finished = _train_language_model(model, text, plan, store, processes.device)
             (draft / LANGUAGE_MODEL_FILE).write_bytes(language_model_bytes(model, alphabet))
     if is_finished:
