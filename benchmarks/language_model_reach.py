@@ -46,7 +46,7 @@ def main(given=None):
         places = places[:: 1 + len(places) // SAMPLE]
         samples = ([(words[at - n : at], words[at]) for words, at in places] for n in WORDS_BEFORE)
         cells = (f"{perplexity(model, Alphabet(alphabet).encode, each):.1f}" for each in samples)
-        print(f"| `{corpus}` | {' | '.join(cells)} |")
+        print(f"| `{corpus}` | `{Path(folder).name}` | {' | '.join(cells)} |")
 
 
 if __name__ == "__main__":
