@@ -44,8 +44,8 @@ class LanguageModel(Embedding):
         self.preceding = nn.Linear(units, characters + 1)
 
     def start_at_frequencies(self, counts: Sequence[int]) -> None:
-        """`counts` has each known character's. From even odds the LSTMs would first saturate, to
-        stand in for this bias, and take thousands of steps to recover."""
+        """`counts` has each known character's. From even odds, the same perplexity takes several
+        times as many steps."""
         unknown = 1
         for guess in (self.following, self.preceding):
             guess.bias.data = torch.tensor([unknown, *counts]).log().log_softmax(dim=0)
