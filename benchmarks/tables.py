@@ -55,7 +55,7 @@ class Work:
             words = [self.split(name, "train"), *words, *self.flags]
             words += [f"--seed={seed}"] * ("seeds" in RUNS[name])
         if verb == "pretrain":
-            words += [split_path("raw", each) for each in RUNS[name].get("raw", ())]
+            words += [split_path(*each.split("/")) for each in RUNS[name]["texts"]]
         else:
             words.append(f"--dev={self.split(name, 'dev')}")
         command = [verb, "--threads=1", *map(str, words)]
