@@ -55,10 +55,9 @@ def test_a_dict_with_no_entity_is_a_document_whatever_its_other_keys():
     assert Document.from_dict({"text": "a", "entities": [], "relations": []}).text == "a"
 
 
-def test_a_document_that_the_first_release_pickled_opens_whole():
-    entity, document = Entity.__new__(Entity), Document.__new__(Document)
-    entity.__setstate__([0, 4, "LOC", 0.5, "Oslo", (), {"note": 1}])
-    document.__setstate__(["Oslo", (entity,), "a", {}, None, None])
-    again = pickle.loads(pickle.dumps(document))
-    assert again == Document("Oslo", [Entity(0, 4, "LOC")], id="a")
-    assert (again.entities[0].meta, again.entities[0].attributes) == ({"note": 1}, {})
+def test_the_copies_of_an_entity_pool_their_concepts():
+    gout, arthritis = nestner.Concept("M10", "Gout", 0.9), nestner.Concept("M13")
+    copies = [Entity(0, 4, "D", concepts=[gout]), Entity(0, 4, "D", concepts=[arthritis, gout])]
+    assert Document("gout", copies).entities[0].concepts == (gout, arthritis)
+    with pytest.raises(NestnerError, match="Concept"):
+        Entity(0, 4, "D", concepts=["M10"])

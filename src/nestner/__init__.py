@@ -12,7 +12,7 @@ from nestner.version import __version__
 
 if TYPE_CHECKING:
     from nestner.coverage import Coverage
-    from nestner.document import Document, Entity
+    from nestner.document import Concept, Document, Entity
     from nestner.errors import NestnerError
     from nestner.evaluation.api import evaluate
     from nestner.formats.api import read, write
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 __all__ = [
+    "Concept",
     "Coverage",
     "Document",
     "Entity",
@@ -37,6 +38,7 @@ __all__ = [
 ]
 
 _HOMES = {
+    "Concept": "document",
     "Coverage": "coverage",
     "Document": "document",
     "Entity": "document",

@@ -11,6 +11,19 @@ from nestner.coverage import Coverage
 from nestner.errors import NestnerError
 
 Span = tuple[int, int]
+# True stands for an attribute that has no values, such as "Negated".
+AttributeValue = str | bool
+
+
+class Concept(NamedTuple):
+    """The entry of a vocabulary that an entity stands for, such as "MESH:D006073".
+
+    `name` is the vocabulary's preferred name. A concept that a person chose has no `score`.
+    """
+
+    id: str
+    name: str = ""
+    score: float | None = None
 
 
 @dataclass(frozen=True, slots=True, init=False)
@@ -20,7 +33,8 @@ class Entity:
     `text` is filled in by the `Document` that holds the entity. `fragments` are the pieces of a
     discontinuous entity, from `start` to `end`, and are empty for any other. `attributes` give
     each name a value, or True where it has none, as with "Negated", and `attribute_scores` a
-    model's score for each. `meta` carries a file's other keys.
+    model's score for each. `concepts` are its identifiers, best first. `meta` carries a file's
+    other keys.
     """
 
     start: int
@@ -30,8 +44,11 @@ class Entity:
     _: KW_ONLY
     text: str = field(default="", compare=False)
     fragments: tuple[Span, ...] = field(default=(), repr=False)
-    attributes: Mapping[str, str | bool] = field(default_factory=dict, compare=False, repr=False)
+    attributes: Mapping[str, AttributeValue] = field(
+        default_factory=dict, compare=False, repr=False
+    )
     attribute_scores: Mapping[str, float] = field(default_factory=dict, compare=False, repr=False)
+    concepts: tuple[Concept, ...] = field(default=(), compare=False, repr=False)
     meta: Mapping[str, Any] = field(default_factory=dict, compare=False, repr=False)
 
     def __init__(
@@ -43,8 +60,9 @@ class Entity:
         *,
         text: str = "",
         fragments: tuple[Span, ...] = (),
-        attributes: Mapping[str, str | bool] | None = None,
+        attributes: Mapping[str, AttributeValue] | None = None,
         attribute_scores: Mapping[str, float] | None = None,
+        concepts: Iterable[Concept] = (),
         meta: Mapping[str, Any] | None = None,
     ) -> None:
         if type(start) is not int or type(end) is not int:
@@ -61,6 +79,8 @@ class Entity:
             fragments = () if pieces == [(start, end)] else tuple(pieces)
         if attributes:
             _check_attributes(attributes)
+        if concepts != ():
+            concepts = _checked_concepts(concepts)
         _set_start(self, start)
         _set_end(self, end)
         _set_label(self, label)
@@ -69,13 +89,8 @@ class Entity:
         _set_fragments(self, fragments)
         _set_attributes(self, {} if attributes is None else attributes)
         _set_scores(self, {} if attribute_scores is None else attribute_scores)
+        _set_concepts(self, concepts)
         _set_meta(self, {} if meta is None else meta)
-
-    def __setstate__(self, state: Sequence[Any]) -> None:
-        # The first release pickled no attributes.
-        values = (*state[:-1], {}, {}, state[-1]) if len(state) < len(_SETTERS) else state
-        for set_field, value in zip(_SETTERS, values, strict=True):
-            set_field(self, value)
 
     @property
     def pieces(self) -> tuple[Span, ...]:
@@ -86,7 +101,7 @@ class Entity:
 # A frozen dataclass's own way to set a field would be the largest cost of reading a file.
 _SETTERS = [vars(Entity)[each.name].__set__ for each in fields(Entity)]
 _set_start, _set_end, _set_label, _set_score, _set_text = _SETTERS[:5]
-_set_fragments, _set_attributes, _set_scores, _set_meta = _SETTERS[5:]
+_set_fragments, _set_attributes, _set_scores, _set_concepts, _set_meta = _SETTERS[5:]
 
 LinkKind = Literal[
     "trigger", "event", "relation", "equivalence", "attribute", "normalisation", "note"
@@ -99,6 +114,7 @@ class Link(NamedTuple):
     Each argument is a role, which may be empty, and an entity or another link's `id`.
     An event's first argument is its trigger, and a trigger has `pieces` of the text instead.
     `value` is an attribute's value, or a normalisation's entry, such as "MeSH:D006073".
+    A link that a model found has a `score`.
     """
 
     id: str
@@ -108,6 +124,7 @@ class Link(NamedTuple):
     value: str = ""
     text: str = ""
     pieces: tuple[Span, ...] = ()
+    score: float | None = None
 
 
 @dataclass(frozen=True, slots=True, init=False)
@@ -115,7 +132,7 @@ class Document:
     """An immutable text and its entities, which may nest, share a span or cross.
 
     Entities are sorted by start, longest first, then by label; a repeated one is kept once,
-    with the attributes of all its copies.
+    with the attributes and concepts of all its copies.
     `tokens` and `sentences` are the boundaries that a file gave, if it gave any.
     `annotated` says what was looked for, if that is not every label in all of the text.
     """
@@ -152,11 +169,6 @@ class Document:
         assign(self, "sentences", _boundaries(sentences, "sentence", text))
         assign(self, "links", tuple(links))
         assign(self, "annotated", None if annotated is None else _fitting(annotated, text))
-
-    def __setstate__(self, state: Sequence[Any]) -> None:
-        # The first release pickled neither of the last two fields.
-        for each, value in zip(fields(Document), (*state, (), None), strict=False):
-            object.__setattr__(self, each.name, value)
 
     def with_entities(self, entities: Iterable[Entity]) -> "Document":
         """The same document with other entities."""
@@ -213,7 +225,7 @@ def _whole_number(offset: Any) -> int:
     return index(offset)
 
 
-def _check_attributes(attributes: Mapping[str, str | bool]) -> None:
+def _check_attributes(attributes: Mapping[str, AttributeValue]) -> None:
     if not isinstance(attributes, Mapping) or not all(
         isinstance(name, str) and name and (value is True or (isinstance(value, str) and value))
         for name, value in attributes.items()
@@ -222,6 +234,15 @@ def _check_attributes(attributes: Mapping[str, str | bool]) -> None:
             f"attributes give each name a text or True, unlike {attributes!r:.80}. "
             "Leave out an attribute that does not apply."
         )
+
+
+def _checked_concepts(concepts: Iterable[Concept]) -> tuple[Concept, ...]:
+    given = tuple(concepts or ())
+    if not all(isinstance(c, Concept) and isinstance(c.id, str) and c.id for c in given):
+        raise NestnerError(
+            f"concepts are each a Concept(id, name, score), unlike {concepts!r:.80}."
+        )
+    return given
 
 
 def _placed(entities: Iterable[Entity], text: str) -> tuple[Entity, ...]:
@@ -251,6 +272,7 @@ def _placed(entities: Iterable[Entity], text: str) -> tuple[Entity, ...]:
                 fragments=entity.fragments,
                 attributes=entity.attributes,
                 attribute_scores=entity.attribute_scores,
+                concepts=entity.concepts,
                 meta=entity.meta,
             )
         if is_sorted and placed and placed[-1].start >= entity.start:
@@ -262,11 +284,13 @@ def _placed(entities: Iterable[Entity], text: str) -> tuple[Entity, ...]:
     for entity in sorted(placed, key=_order):
         if not kept or kept[-1].end != entity.end or kept[-1] != entity:
             kept.append(entity)
-        elif entity.attributes:
+        elif entity.attributes or entity.concepts:
+            known = {concept.id for concept in kept[-1].concepts}
             kept[-1] = replace(
                 kept[-1],
                 attributes={**entity.attributes, **kept[-1].attributes},
                 attribute_scores={**entity.attribute_scores, **kept[-1].attribute_scores},
+                concepts=(*kept[-1].concepts, *(c for c in entity.concepts if c.id not in known)),
             )
     return tuple(kept)
 
