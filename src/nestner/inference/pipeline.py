@@ -11,11 +11,11 @@ from operator import itemgetter
 from nestner.config.spec import ModelSpec
 from nestner.decoding.graphs import ScoredSpan
 from nestner.document import Document, Entity, Span
-from nestner.inference.abbreviations import with_abbreviations
 from nestner.inference.attributes import chosen
 from nestner.inference.finder import Finder
 from nestner.inference.overlap_filter import without_weaker_rivals
 from nestner.inference.repeats import LEAST_VOTE, pool
+from nestner.steps.abbreviations.definitions import with_abbreviations
 from nestner.text.windows import Window
 
 # Windows are sorted by length within a chunk. A stream starts small, for a quick first result.

@@ -17,10 +17,11 @@ from nestner.inference.folder import CARD_FILE, CONFIG_FILE
 from nestner.inference.model import open_model
 from nestner.inference.pipeline import annotate
 from nestner.inference.selection import Nesting, Selection, Thresholds
+from nestner.inference.term_matches import with_matches
 from nestner.log import log
 
 if TYPE_CHECKING:
-    from nestner.inference.terms import TermFiles, Terms
+    from nestner.steps.terms.lookup import TermFiles, Terms
 
 Text = str | Document | Mapping[str, Any]
 
@@ -134,7 +135,7 @@ class Tagger:
         return selection.of(self._with_terms(found))
 
     def _with_terms(self, tagged: Iterator[Document]) -> Iterator[Document]:
-        return self._terms.added_to(tagged, self._model) if self._terms else tagged
+        return with_matches(self._terms, tagged, self._model) if self._terms else tagged
 
     def qualify(self, documents: Iterable[Document]) -> Iterator[Document]:
         """Keep the documents' own entities, and give them the model's attributes for theirs."""
@@ -196,7 +197,7 @@ def load(
     if terms is None:
         return tagger_of(model, revision, threads, None)
     from nestner.formats.options import ReadOptions
-    from nestner.inference.terms import Terms, labelled_files
+    from nestner.steps.terms.lookup import Terms, labelled_files
 
     return tagger_of(model, revision, threads, Terms.read(labelled_files(terms), ReadOptions()))
 

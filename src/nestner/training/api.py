@@ -13,7 +13,7 @@ from nestner.extras import require
 from nestner.formats.api import ReadOptions, read
 from nestner.formats.in_memory import Records
 from nestner.inference.tagger import Tagger, as_documents, load
-from nestner.inference.terms import TermFiles, Terms, labelled_files
+from nestner.steps.terms.lookup import TermFiles, Terms, labelled_files
 from nestner.training.data.from_terms import from_terms
 from nestner.training.progress import notes_on_stderr
 from nestner.training.transfer.source_model import open_source

@@ -8,7 +8,7 @@ from typer import Option
 from nestner.formats.options import ReadOptions
 
 if TYPE_CHECKING:
-    from nestner.inference.terms import Terms
+    from nestner.steps.terms.lookup import Terms
 
 MODEL_HELP = "A model folder, a bundled model or a Hub id. By default genia, or none with --terms."
 TermLists = Annotated[
@@ -26,7 +26,7 @@ def model_name(model: str | None, terms: list[str] | None) -> str | None:
 def open_terms(given: list[str] | None, reading: ReadOptions | None = None) -> "Terms | None":
     if not given:
         return None
-    from nestner.inference.terms import Terms
+    from nestner.steps.terms.lookup import Terms
 
     return Terms.read(_labelled(given), ReadOptions(skip_bad=bool(reading and reading.skip_bad)))
 

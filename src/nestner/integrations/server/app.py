@@ -9,7 +9,6 @@ from nestner.document import Document
 from nestner.formats.generic.native import to_record
 from nestner.inference.folder import CONFIG_FILE
 from nestner.inference.tagger import Tagger
-from nestner.inference.terms import Terms
 from nestner.integrations.server import bodies
 from nestner.integrations.server.batching import Batcher
 from nestner.integrations.server.guards import Gate
@@ -17,6 +16,7 @@ from nestner.integrations.server.handling import guarded_route
 from nestner.integrations.server.label_studio import add_label_studio_routes
 from nestner.integrations.server.metrics import metrics_response
 from nestner.integrations.server.page import add_page_routes
+from nestner.steps.terms.lookup import Terms
 from nestner.version import __version__
 
 

@@ -14,8 +14,9 @@ from fastapi import HTTPException
 from nestner.document import Document
 from nestner.inference.finder import Finder
 from nestner.inference.pipeline import MOST_PADDING, Chunk, cut_into_chunks, tag_chunks
-from nestner.inference.terms import Terms
+from nestner.inference.term_matches import with_matches
 from nestner.integrations.server import metrics
+from nestner.steps.terms.lookup import Terms
 
 # Enough to fill the model's batches, and little enough that nobody is kept waiting long.
 PIECE_TOKENS = 2_048
@@ -94,7 +95,7 @@ class Batcher:
                     tagged.cancel()
                 complete = chunk.documents(spec, threshold)
                 if self._terms:
-                    complete = self._terms.added_to(complete, self._model)
+                    complete = with_matches(self._terms, complete, self._model)
                 await run(documents.extend, complete)
                 chunk = following
             answer: _Answer = await run(render, documents)

@@ -14,9 +14,9 @@ from nestner.document import Document, Entity, Span
 from nestner.errors import NestnerError
 from nestner.features.spelling import plain_form
 from nestner.formats.generic.term_lists import Term
-from nestner.inference.abbreviations import with_abbreviations
-from nestner.inference.terms import Terms
 from nestner.log import log
+from nestner.steps.abbreviations.definitions import with_abbreviations
+from nestner.steps.terms.lookup import Terms
 from nestner.text.tokens import tokenize
 from nestner.training.data.corpus import split_off_dev
 

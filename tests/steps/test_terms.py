@@ -9,7 +9,7 @@ from tiny import TINY, assignments
 
 import nestner
 from nestner import Entity, NestnerError
-from nestner.inference.abbreviations import with_abbreviations
+from nestner.steps.abbreviations.definitions import with_abbreviations
 
 TEXT = "All of ALL: BREAST  cancer, Crohn’s and IL - 2, not cancerous."
 PATTERNS = [

@@ -6,7 +6,6 @@ terms took ten times as long to build, and seven times the memory.
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
 from hashlib import sha256
 
 from nestner.document import Document, Entity
@@ -14,8 +13,6 @@ from nestner.errors import NestnerError
 from nestner.features.spelling import plain_form
 from nestner.formats.generic.term_lists import Term, read_terms
 from nestner.formats.options import ReadOptions
-from nestner.inference.attributes import qualified
-from nestner.inference.finder import Finder
 from nestner.log import log
 from nestner.text.tokens import words_of
 from nestner.text.windows import windows
@@ -71,14 +68,6 @@ class Terms:
     def digest(self) -> bytes:
         return sha256(ascii(self._entries).encode()).digest()
 
-    def added_to(self, tagged: Iterable[Document], model: Finder) -> Iterator[Document]:
-        """The matches get their attributes from the model, if it has learned any."""
-        for document in tagged:
-            matches = document.with_entities(self.find(document))
-            if model.spec.attributes and matches.entities:
-                (matches,) = qualified([matches], model)
-            yield _merged(document, matches.entities) if document.entities else matches
-
     def find(self, document: Document) -> Iterator[Entity]:
         for window in windows(document, _WINDOW_TOKENS, LONGEST_TERM):
             words = [word if word.isascii() else plain_form(word) for word in window.words]
@@ -112,16 +101,6 @@ def labelled_files(files: TermFiles) -> list[tuple[str | None, Path]]:
     if isinstance(files, Mapping):
         return list(files.items())
     return [(None, each) for each in ([files] if isinstance(files, str | os.PathLike) else files)]
-
-
-def _merged(tagged: Document, matches: Iterable[Entity]) -> Document:
-    """A model's entities and a list's. Each says which found it; one of both has the score 1."""
-    entities = {each: replace(each, meta={"found_by": "model"}) for each in tagged.entities}
-    for match in matches:
-        if known := entities.get(match):
-            match = replace(known, score=match.score, meta={**match.meta, "found_by": "both"})
-        entities[match] = match
-    return tagged.with_entities(entities.values())
 
 
 def _words(term: str) -> list[str]:

@@ -1,0 +1,1 @@
+"""Following the abbreviations that a text defines."""

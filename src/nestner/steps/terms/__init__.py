@@ -1,0 +1,1 @@
+"""Looking up lists of terms."""
