@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-HERE = Path(__file__).resolve().parent
-CORPORA = Path(os.environ.get("NESTNER_CORPORA", HERE.parent.parent / "shared" / "corpora"))
+ROOT = Path(__file__).resolve().parent.parent
+CORPORA = Path(os.environ.get("NESTNER_CORPORA", ROOT.parent / "shared" / "corpora"))
 NESTNER = [sys.executable, "-m", "nestner"]
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
@@ -35,10 +35,22 @@ def split_path(corpus: str, split: str) -> Path:
 def tagging(system: str, model, texts: Path, output: Path, cores: int = 1) -> tuple[float, Cost]:
     """The seconds that tag.py spends on tagging, and the cost of its whole process."""
     with tempfile.TemporaryFile("w+") as seconds:
-        command = [sys.executable, HERE / "tag.py", system, model, texts, output, cores]
+        command = [
+            sys.executable,
+            ROOT / "benchmarks/speed/tag.py",
+            system,
+            model,
+            texts,
+            output,
+            cores,
+        ]
         cost = measure(command, threads=cores, stdout=seconds)
         seconds.seek(0)
         return float(seconds.read()), cost
+
+
+def points(ratio: float | None) -> str:
+    return "" if ratio is None else f"{100 * ratio:.1f}"
 
 
 def spread(ratios: list[float]) -> str:

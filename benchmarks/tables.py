@@ -1,7 +1,7 @@
 """Rebuilds a table of docs/benchmarks.md: trains and scores its rows, and prints it in Markdown.
 
-    python benchmarks/tables.py accuracy --work FOLDER
-    python benchmarks/tables.py accuracy --work FOLDER --only germeval-accurate
+    python -m benchmarks.tables accuracy --work FOLDER
+    python -m benchmarks.tables accuracy --work FOLDER --only germeval-accurate
 
 tables.toml declares the runs and the tables. The same command resumes: a finished run in --work
 is kept, and an interrupted one goes on from its checkpoint.
@@ -18,17 +18,16 @@ import tomllib
 from pathlib import Path
 from string import Template
 
-from harness import CORPORA, HERE, NESTNER, measure, split_path
-
 import nestner
+from benchmarks.harness import CORPORA, NESTNER, ROOT, measure, points, split_path
 from nestner.evaluation.api import compare
 from nestner.inference.folder import read_spec
 from nestner.inference.tagger import locate
 
-DECLARED = tomllib.loads((HERE / "tables.toml").read_text(encoding="utf-8"))
+DECLARED = tomllib.loads((Path(__file__).with_name("tables.toml")).read_text(encoding="utf-8"))
 RUNS = DECLARED["runs"]
 AVERAGED = ("Dev F1", "Precision", "Recall", "Test F1", "Nested", "Whole nestings", "Calibration")
-FOLDERS = {"CORPORA": CORPORA.resolve(), "RECIPES": HERE.parent / "recipes"}
+FOLDERS = {"CORPORA": CORPORA.resolve(), "RECIPES": ROOT / "recipes"}
 
 
 class Work:
@@ -114,10 +113,6 @@ class Work:
             "Calibration": points(test.calibration.error),
             "Minutes": f"{seconds / 60:.0f}" if seconds else "",
         }
-
-
-def points(ratio: float | None) -> str:
-    return "" if ratio is None else f"{100 * ratio:.1f}"
 
 
 def main(given: list[str] | None = None) -> None:

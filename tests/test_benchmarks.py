@@ -6,47 +6,37 @@ import shutil
 
 import pytest
 from conftest import ROOT
-from tiny import DEV, TINY, TRAIN
+from tiny import DEV, TRAIN
 
 import nestner
 
 FOLDER = ROOT / "benchmarks"
-# The one script that runs in Flair's environment.
-SCRIPTS = sorted({path.stem for path in FOLDER.glob("*.py")} - {"flair_mlc"})
+SCRIPTS = sorted(path.relative_to(FOLDER).as_posix() for path in FOLDER.rglob("*.py"))
 
 
 @pytest.fixture
 def script(monkeypatch):
-    monkeypatch.syspath_prepend(FOLDER)
-    return importlib.import_module
+    monkeypatch.syspath_prepend(ROOT)
+    return lambda name: importlib.import_module(f"benchmarks.{name}")
 
 
 @pytest.mark.parametrize("name", SCRIPTS)
-def test_what_a_script_imports_from_nestner_exists(name):
+def test_what_a_script_imports_from_the_project_exists(name, monkeypatch):
     """Only these lines are run, because the peers' libraries need not be installed."""
-    source = (FOLDER / f"{name}.py").read_text(encoding="utf-8")
+    monkeypatch.syspath_prepend(ROOT)
+    source = (FOLDER / name).read_text(encoding="utf-8")
     compile(source, name, "exec")
-    exec("\n".join(re.findall(r"^from nestner\S* import (?:\([^)]*\)|.*)", source, re.M)), {})
-
-
-def test_each_idea_that_is_patched_in_changes_the_model(tmp_path, script):
-    def weights(name):
-        data = nestner.read(TRAIN)[:40], nestner.read(DEV)[:5]
-        settings = TINY | {"training.batch_sentences": 2}
-        nestner.train(*data, output=tmp_path / name, settings=settings, epochs=1, threads=1)
-        return (tmp_path / name / "model.safetensors").read_bytes()
-
-    plain = weights("plain")
-    for name, patched in script("ablations").PATCHES.items():
-        with patched():
-            assert weights(name) != plain, name
+    imports = re.findall(r"^from (?:nestner|benchmarks)\S* import (?:\([^)]*\)|.*)", source, re.M)
+    exec("\n".join(imports), {})
 
 
 def test_the_page_has_every_declared_table_and_row(script):
     page = (ROOT / "docs" / "benchmarks.md").read_text(encoding="utf-8")
     declared = script("tables").DECLARED
     for name, table in declared["tables"].items():
-        printed = page.partition(f"tables.py {name} --work runs\n```\n\n")[2].partition("\n\n")[0]
+        printed = page.partition(f"benchmarks.tables {name} --work runs\n```\n\n")[2].partition(
+            "\n\n"
+        )[0]
         header, _, *lines = printed.splitlines()
         assert header == f"| {' | '.join(table['columns'])} |"
         for row, line in zip(table["rows"], lines, strict=True):
@@ -62,7 +52,7 @@ def test_a_row_is_scored_and_then_kept(tmp_path, script, tagger, texts, capsys, 
     script("tables").main([*command, "--only=genia-bundled"])
     printed = capsys.readouterr().out
     assert printed.splitlines()[2].split(" | ")[2:4] == ["", "100.0"]
-    monkeypatch.delattr("tables.Work.scored")
+    monkeypatch.delattr("benchmarks.tables.Work.scored")
     script("tables").main([*command, "--only=genia-bundled"])
     assert capsys.readouterr().out == printed
 
@@ -72,10 +62,10 @@ def test_rows_share_the_tuned_features_and_resume(tmp_path, script, pretrained, 
         nestner.write(nestner.read(path)[:12], tmp_path / f"{split}.jsonl")
     command = [f"--work={tmp_path / 'runs'}", f"--corpus={tmp_path}", "--epochs=1"]
     command += ["--rows", "layering", "br-interval-paper"]
-    script("tuned_features").main([*command, f"--encoder={pretrained['encoder.name']}"])
+    script("papers.tuned_features").main([*command, f"--encoder={pretrained['encoder.name']}"])
     printed = capsys.readouterr().out
     assert [line.split()[1] for line in printed.splitlines()] == ["layering", "br-interval-paper"]
     shutil.rmtree(tmp_path / "runs" / "berts")
-    script("tuned_features").main([*command, f"--encoder={pretrained['encoder.name']}"])
+    script("papers.tuned_features").main([*command, f"--encoder={pretrained['encoder.name']}"])
     assert capsys.readouterr().out == printed
     assert not (tmp_path / "runs" / "berts").exists()

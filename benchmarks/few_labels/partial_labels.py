@@ -1,25 +1,24 @@
 """One model on two corpora with different labels, against a model for each.
 
-    python benchmarks/partial_labels.py --work FOLDER
+    python -m benchmarks.few_labels.partial_labels --work FOLDER
 
 Each test set is scored on its own labels. A finished model is kept in --work.
 """
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 
-from harness import split_path
-
 import nestner
-from nestner.evaluation.entity_table import labels_of
-from nestner.evaluation.partial_gold import annotated_for
+from benchmarks.harness import split_path
 
 PARTS = ("few-nerd/a", "few-nerd/c")
 
 
 def own(part, split):
     documents = nestner.read(split_path(part, split))
-    return annotated_for(labels_of(documents), documents)
+    labels = sorted({entity.label for each in documents for entity in each.entities})
+    return [replace(each, annotated=nestner.Coverage(labels=labels)) for each in documents]
 
 
 def model(parts, given):

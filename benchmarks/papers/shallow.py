@@ -1,7 +1,7 @@
 """The shallow rows of the Boundary Regression paper's Table III, scored on the full test gold.
 
     pip install python-crfsuite scikit-learn
-    python benchmarks/shallow.py chinese
+    python -m benchmarks.papers.shallow chinese
 
 The taggers are CRFs over the tokens in a window of five. The paper does not list its features,
 so these are our choice. Boundary assembling chooses its number of pairings on dev.
@@ -15,11 +15,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pycrfsuite
-from harness import split_path
 from sklearn.feature_extraction import FeatureHasher
 from sklearn.linear_model import SGDClassifier
 
 import nestner
+from benchmarks.harness import split_path
 from nestner.text.alignment import TokenSpan, align
 from nestner.text.flat_layers import one_layer
 

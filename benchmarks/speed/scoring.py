@@ -1,6 +1,6 @@
 """Times the scorer on generated corpora.
 
-    python benchmarks/scoring.py [--size 100000] [--repeats 3]
+    python -m benchmarks.speed.scoring [--size 100000] [--repeats 3]
 
 Each figure is the median of the repeats, for the whole report. The rows that name the command
 include its start and the reading of both files.
@@ -15,9 +15,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from statistics import median
 
-from harness import NESTNER, measure
-
 import nestner
+from benchmarks.harness import NESTNER, measure
 from nestner import Document, Entity
 
 LABELS = ("DNA", "RNA", "cell_line", "cell_type", "protein")

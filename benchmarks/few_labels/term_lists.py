@@ -1,6 +1,6 @@
 """What a list of diseases finds in `ncbi-disease`: looked up, and as a model's only teacher.
 
-    python benchmarks/term_lists.py --work FOLDER [--split dev]
+    python -m benchmarks.few_labels.term_lists --work FOLDER [--split dev]
 
 Then it times a list of a million terms, made of that list's words.
 """
@@ -10,10 +10,8 @@ import random
 import time
 from pathlib import Path
 
-from harness import split_path
-from tables import points
-
 import nestner
+from benchmarks.harness import points, split_path
 
 MILLION = 1_000_000
 

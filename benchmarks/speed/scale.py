@@ -1,6 +1,6 @@
 """Time and peak memory of `nestner predict` as its input grows, and the wait for a first result.
 
-python benchmarks/scale.py
+python -m benchmarks.speed.scale
 """
 
 import json
@@ -8,9 +8,9 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from harness import HERE, NESTNER, measure
+from benchmarks.harness import NESTNER, ROOT, measure
 
-ABSTRACT = (HERE.parent / "examples" / "abstract.txt").read_text().strip()
+ABSTRACT = (ROOT / "examples" / "abstract.txt").read_text().strip()
 
 
 def write_document(path: Path, megabytes: int) -> None:

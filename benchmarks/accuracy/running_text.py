@@ -1,6 +1,6 @@
 """Prints how F1 changes when a tokenised corpus is laid out as people write.
 
-python benchmarks/running_text.py genia=genia waiting-list=MODEL
+python -m benchmarks.accuracy.running_text genia=genia waiting-list=MODEL
 """
 
 import argparse
@@ -8,9 +8,8 @@ import re
 import textwrap
 from itertools import accumulate
 
-from harness import split_path
-
 import nestner
+from benchmarks.harness import split_path
 from nestner import Document, Entity
 
 # The spaces that a tokeniser adds: before closing marks, after opening ones, around hyphens

@@ -1,6 +1,6 @@
 """The Multiple LSTM-CRF in Flair. Runs in Flair's own environment, which has no nestner.
 
-    python benchmarks/flair_mlc.py WORK
+    python benchmarks/papers/flair_mlc.py WORK
 
 WORK holds `sentences.json` and `vectors.txt`. Prints the seconds of training and of prediction.
 """

@@ -1,8 +1,9 @@
 """Times one system on raw text, by default on one core, and writes its predictions.
 
-    python benchmarks/tag.py (nestner | spancat | spacy | transformers) MODEL TEXTS OUTPUT [CORES]
+    python benchmarks/speed/tag.py KIND MODEL TEXTS OUTPUT [CORES]
 
-Prints the seconds that tagging took. Loading is not timed, and no cache is warm.
+KIND is nestner, spancat, spacy or transformers. It prints the seconds that tagging took.
+Loading is not timed, and no cache is warm.
 """
 
 import json

@@ -1,6 +1,6 @@
 """Checks that reading takes time in proportion to the input, in every format.
 
-    python benchmarks/reading.py [--sentences N] [FORMAT...]
+    python -m benchmarks.speed.reading [--sentences N] [FORMAT...]
 
 Each format is read at N sentences and at ten times as many, once as many short documents and once
 as one long document. The exit status is 1 if ten times the input takes over twenty times as long.

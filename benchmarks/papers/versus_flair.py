@@ -1,7 +1,7 @@
 """Times the Multiple LSTM-CRF of the paper's Table 3 in nestner and in Flair, on one thread.
 
     python -m venv flair && flair/bin/pip install flair==0.15.1 gensim
-    python benchmarks/versus_flair.py waiting-list --vectors vectors.vec --python flair/bin/python
+    python -m benchmarks.papers.versus_flair waiting-list --vectors FILE --python flair/bin/python
 
 Each trains one network per label for one epoch, with a score on dev, and then tags the dev set.
 Flair is given tokens, while nestner's time includes cutting the text and exporting the networks.
@@ -14,13 +14,12 @@ import tempfile
 import time
 from pathlib import Path
 
-from harness import HERE, measure, split_path
-
 import nestner
+from benchmarks.harness import ROOT, measure, split_path
 from nestner.text.alignment import align
 from nestner.text.flat_layers import crf_layers
 
-RECIPE = HERE.parent / "recipes" / "papers" / "parts" / "mlc.toml"
+RECIPE = ROOT / "recipes" / "papers" / "parts" / "mlc.toml"
 
 
 def as_tokens(documents: list[nestner.Document]) -> list[dict]:
@@ -52,7 +51,7 @@ def time_nestner(splits: dict, vectors: Path, work: Path) -> tuple[float, float]
 
 def time_flair(python: Path, work: Path) -> tuple[float, float]:
     with (work / "seconds.txt").open("w+") as seconds:
-        measure([python, HERE / "flair_mlc.py", work], threads=1, stdout=seconds)
+        measure([python, Path(__file__).with_name("flair_mlc.py"), work], threads=1, stdout=seconds)
         seconds.seek(0)
         training, prediction = map(float, seconds.read().split()[-2:])
     return training, prediction

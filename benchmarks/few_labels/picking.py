@@ -1,6 +1,6 @@
 """The loop of labelling, simulated: `nestner pick` against random choice, by the words read.
 
-    python benchmarks/picking.py germeval --work FOLDER
+    python -m benchmarks.few_labels.picking germeval --work FOLDER
 
 Both start from the same random sentences. A finished model is kept in --work.
 """
@@ -10,9 +10,9 @@ from pathlib import Path
 from random import Random
 
 import numpy as np
-from harness import split_path
 
 import nestner
+from benchmarks.harness import split_path
 from nestner.inference.picking import most_useful
 
 BUDGETS = (4_000, 8_000, 12_000, 17_000, 24_000)

@@ -1,6 +1,6 @@
 """People, organisations and places in English text that a model has never seen.
 
-    python benchmarks/english.py english spacy:en_core_web_lg
+    python -m benchmarks.accuracy.english english spacy:en_core_web_lg
 
 Only outermost entities count, without a leading article or a possessive. A tweet's
 @handles do not count.
@@ -10,21 +10,25 @@ import argparse
 import re
 from dataclasses import replace
 
-from harness import split_path
-
 import nestner
-from nestner.evaluation.partial_gold import within
+from benchmarks.harness import split_path
 
 LABELS = {"PER": "PER", "ORG": "ORG", "LOC": "LOC", "PERSON": "PER", "GPE": "LOC", "FAC": "LOC"}
 _NAME = re.compile(r"(?:(?i:the) |# ?)?(.*?)(?: ?['’]s?)?", re.DOTALL)
 
 
+def holds(outer, inner):
+    is_longer = outer.end - outer.start > inner.end - inner.start
+    return is_longer and outer.start <= inner.start and inner.end <= outer.end
+
+
 def comparable(document):
-    is_inner, names = within(document.entities), []
+    names = []
     for entity in document.entities:
         start, end = _NAME.fullmatch(document.text, entity.start, entity.end).span(1)
         is_handle = "@" in entity.text or document.text[:start].rstrip(" ").endswith("@")
-        if entity.label in LABELS and start < end and not is_inner(entity) and not is_handle:
+        is_outermost = not any(holds(other, entity) for other in document.entities)
+        if entity.label in LABELS and start < end and is_outermost and not is_handle:
             names.append(nestner.Entity(start, end, LABELS[entity.label]))
     return nestner.Document(document.text, names)
 

@@ -1,6 +1,6 @@
 """Measure `nestner serve` on loopback: its throughput, its fairness, and the work that it drops.
 
-    python benchmarks/serving.py CORPUS
+    python -m benchmarks.speed.serving CORPUS
 
 The clients share the machine with the server. The exit status is 1 if a row misses its target.
 """
@@ -21,7 +21,6 @@ from itertools import cycle, takewhile
 import psutil
 
 import nestner
-from nestner.formats.api import stream_texts
 
 LEAST_SHARE_OF_PIPE = 0.7
 MOST_SHARE_OF_LONG = 0.1
@@ -219,7 +218,7 @@ def main() -> int:
     parser.add_argument("--workers", type=int, default=1)
     options = parser.parse_args()
 
-    texts = [document.text for document in stream_texts(options.corpus)]
+    texts = [document.text for document in nestner.read(options.corpus)]
     paragraph = " ".join(texts) + " "
     long = (paragraph * (LONG_CHARACTERS // len(paragraph) + 1))[:LONG_CHARACTERS]
     tagger = nestner.load(options.model, threads=options.threads)

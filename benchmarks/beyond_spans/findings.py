@@ -1,6 +1,6 @@
 """Negation and discontinuous entities: trains and scores the rows of their two tables.
 
-    python benchmarks/findings.py --work FOLDER [--only RUN...] [--train-only]
+    python -m benchmarks.beyond_spans.findings --work FOLDER [--only RUN...] [--train-only]
 
 The same command resumes. Run it last on a quiet machine, for the speed.
 """
@@ -10,11 +10,9 @@ import statistics
 import time
 from pathlib import Path
 
-from cue_words import baseline_f1
-from harness import NESTNER, measure, split_path
-from tables import points
-
 import nestner
+from benchmarks.beyond_spans.cue_words import baseline_f1
+from benchmarks.harness import NESTNER, measure, points, split_path
 from nestner.evaluation.api import compare
 from nestner.features.hashed import forget_hashes
 

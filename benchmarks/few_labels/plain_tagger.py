@@ -1,6 +1,6 @@
 """The obvious baseline for few labels: a transformer, fine-tuned in full under a plain tag head.
 
-    python benchmarks/plain_tagger.py TRAIN DEV TEST [--encoder ID] [--seed N]
+    python -m benchmarks.few_labels.plain_tagger TRAIN DEV TEST [--encoder ID] [--seed N]
 
 It uses only the Transformers library, on flat, tokenised sentences. nestner reads and scores them.
 """

@@ -1,6 +1,6 @@
 """Trains nestner and spaCy's spancat on one corpus, and prints what each scores and costs.
 
-    python benchmarks/versus_spancat.py genia --work /tmp/versus-genia --language en
+    python -m benchmarks.speed.versus_spancat genia --work /tmp/versus-genia --language en
 
 Both train on one thread. A system that has finished training in --work is not trained again.
 Prediction is always timed anew, with the two systems taking turns.
@@ -13,9 +13,8 @@ import sys
 from dataclasses import asdict
 from pathlib import Path
 
-from harness import HERE, NESTNER, Cost, measure, split_path, spread, tagging
-
 import nestner
+from benchmarks.harness import NESTNER, Cost, measure, split_path, spread, tagging
 
 SYSTEMS = ("nestner", "spancat")
 
@@ -45,7 +44,7 @@ def recorded(output: Path, command: list) -> Cost:
 
 def train(system: str, work: Path, language: str) -> Cost:
     output, data = work / system, (work / "train.jsonl", work / "dev.jsonl")
-    spancat = [sys.executable, HERE / "spancat.py", *data, output, language]
+    spancat = [sys.executable, Path(__file__).with_name("spancat.py"), *data, output, language]
     return recorded(output, train_command(work, output) if system == "nestner" else spancat)
 
 

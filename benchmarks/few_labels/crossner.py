@@ -1,6 +1,6 @@
 """`accurate` against a plain fine-tuning script, on CrossNER's domains with 100 dev sentences.
 
-    python benchmarks/few_labels.py --work FOLDER --domains music --seeds 0
+    python -m benchmarks.few_labels.crossner --work FOLDER --domains music --seeds 0
 
 A finished run is kept in --work, so the same command resumes.
 """
@@ -11,9 +11,8 @@ import statistics
 import sys
 from pathlib import Path
 
-from harness import HERE, NESTNER, measure, split_path
-
 import nestner
+from benchmarks.harness import NESTNER, measure, split_path
 
 DOMAINS = ("music", "ai", "politics", "science")
 DEV_SENTENCES = 100
@@ -46,7 +45,14 @@ def result(system, domain, seed, work):
     train, dev, test = (split_path(f"crossner/{domain}", each) for each in ("train", "dev", "test"))
     if system == "plain":
         with record.open("w") as output:
-            command = [sys.executable, HERE / "plain_tagger.py", train, dev, test, f"--seed={seed}"]
+            command = [
+                sys.executable,
+                Path(__file__).with_name("plain_tagger.py"),
+                train,
+                dev,
+                test,
+                f"--seed={seed}",
+            ]
             measure(command, threads=1, stdout=output)
     else:
         few = work / f"dev-{domain}.jsonl"

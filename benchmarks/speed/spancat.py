@@ -1,6 +1,6 @@
 """Trains the peer: spaCy's span categorizer, in its efficiency config with n-grams 1 to 8.
 
-    python benchmarks/spancat.py TRAIN.jsonl DEV.jsonl OUTPUT LANGUAGE
+    python -m benchmarks.speed.spancat TRAIN.jsonl DEV.jsonl OUTPUT LANGUAGE
 
 spaCy's own defaults decide when to stop. The threshold is chosen on dev, as nestner's is.
 OUTPUT/best.json gets the best dev F1, and the CPU seconds after which spaCy had it.

@@ -1,7 +1,7 @@
 """Times models on the same raw text, taking turns, and prints each one's speed against the first.
 
-    python benchmarks/speed.py TEXTS spancat:MODEL nestner:genia nestner:genia:2
-    python benchmarks/speed.py TEXTS transformers:ENCODER nestner:INT8_MODEL --documents 200
+    python -m benchmarks.speed.tagging TEXTS spancat:MODEL nestner:genia nestner:genia:2
+    python -m benchmarks.speed.tagging TEXTS transformers:ENCODER nestner:INT8_MODEL --documents 200
 
 A system is KIND:MODEL, with :CORES if it may have more than one. TEXTS is any readable file.
 """
@@ -11,9 +11,8 @@ import statistics
 import tempfile
 from pathlib import Path
 
-from harness import spread, tagging
-
 import nestner
+from benchmarks.harness import spread, tagging
 
 
 def main() -> None:

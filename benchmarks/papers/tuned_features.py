@@ -1,6 +1,6 @@
 """The Boundary Regression paper's Tables III, V and VI and Figures 5 and 6, on its own features.
 
-    python benchmarks/tuned_features.py --work FOLDER --figures docs/images
+    python -m benchmarks.papers.tuned_features --work FOLDER --figures docs/images
 
 Two BERTs are tuned once on `chinese`, and their vectors of every sentence are kept. Each row then
 trains only a BiLSTM and a head. The same command resumes.
@@ -14,10 +14,10 @@ from functools import cached_property
 from pathlib import Path
 
 import torch
-from harness import HERE, split_path
 from msgspec.structs import replace
 
 import nestner
+from benchmarks.harness import ROOT, split_path
 from nestner.architectures.presets import resolve
 from nestner.config.keys import as_settings
 from nestner.config.stack import INNER_OUTER
@@ -38,7 +38,7 @@ from nestner.training.torch_settings import torch_threads
 from nestner.training.trainer import Trainer
 from nestner.views.figures import draw_curves
 
-RECIPE = HERE.parent / "recipes" / "papers" / "chinese" / "br-exhaustive.toml"
+RECIPE = ROOT / "recipes" / "papers" / "chinese" / "br-exhaustive.toml"
 # For 1,500 sentences, the recipe's steps are too few and too small for a run of 8 epochs.
 QUICKER = {
     "embeddings.tuned_layers": 4,

@@ -1,0 +1,1 @@
+"""The scripts that measure the figures of docs/benchmarks.md."""
