@@ -1,6 +1,6 @@
 """Every setting, with its type, range and default. docs/settings.md explains each."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, field
 
@@ -183,3 +183,6 @@ class Config(Section, frozen=True):
     baselines: BaselinesConfig = field(default_factory=BaselinesConfig)
     training: TrainingConfig = field(default_factory=TrainingConfig)
     card: CardConfig = field(default_factory=CardConfig)
+    # By name: whether the model has that step or task, or a table of its own options.
+    steps: dict[str, bool | dict[str, Any]] = {}
+    tasks: dict[str, bool | dict[str, Any]] = {}

@@ -1,7 +1,7 @@
 """What there is to know about a model, apart from its weights."""
 
 from collections.abc import Iterator
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 from msgspec import Meta, Struct
 from msgspec.structs import replace
@@ -46,6 +46,7 @@ class ModelSpec(Struct, frozen=True, kw_only=True):
     disjoint_labels: tuple[str, ...] = ()
     fragments: bool = False
     attributes: tuple[Attribute, ...] = ()
+    steps: dict[str, dict[str, Any]] = {}
     threshold: Share
     calibration: Curve = Curve()
     repeat_weight: Share = 0.0
