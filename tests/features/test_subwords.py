@@ -1,17 +1,21 @@
 """A transformer gets the pieces of the real text, and each token those that overlap it."""
 
+from copy import copy
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from tokenizers import Tokenizer, models, pre_tokenizers, processors, trainers
+from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors, trainers
 
 from nestner import Document
 from nestner.config.settings import EmbeddingsConfig
 from nestner.features.batch import batch_of
+from nestner.features.subword_tokenizer import SubwordTokenizer
 from nestner.features.subwords import Subwords, WordPieces
 from nestner.text.windows import whole_paragraphs
 
 PARTS = ["南京", "市", "it's", "IL-2", "500mg", "é", "🙂", ".", " ", "  ", "\n"]
+TOKENS = ["南", "京", "市", "it", "'", "s", "IL", "-", "2", "500", "mg", "é", "🙂", "☃", "."]
 
 
 @pytest.fixture(scope="module", params=[pre_tokenizers.Metaspace, pre_tokenizers.ByteLevel])
@@ -70,3 +74,33 @@ def test_a_table_reads_a_word_of_one_case_in_the_case_that_it_knows(word, read_a
 
     assert pieces(word, recases=True) == pieces(read_as, recases=False)
     assert (pieces(word, recases=False) == pieces(read_as, recases=False)) is (word == read_as)
+
+
+@pytest.fixture(scope="module", params=["WordPiece", "Unigram", "bytes"])
+def with_unknown_pieces(request):
+    if request.param == "WordPiece":
+        made = Tokenizer(models.WordPiece(unk_token="[UNK]"))
+        made.normalizer = normalizers.BertNormalizer()
+        made.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
+        trainer = trainers.WordPieceTrainer(special_tokens=["[UNK]"], show_progress=False)
+    elif request.param == "Unigram":
+        made = Tokenizer(models.Unigram())
+        made.pre_tokenizer = pre_tokenizers.Metaspace()
+        trainer = trainers.UnigramTrainer(unk_token="?", special_tokens=["?"], show_progress=False)
+    else:
+        made = Tokenizer(models.BPE())
+        made.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+        alphabet = pre_tokenizers.ByteLevel.alphabet()
+        trainer = trainers.BpeTrainer(initial_alphabet=alphabet, show_progress=False)
+    made.train_from_iterator(["南京市 it's IL-2 500mg 500mg. a é 南京"] * 3, trainer)
+    return SubwordTokenizer(made.to_str())
+
+
+@given(st.lists(st.tuples(st.booleans(), st.sampled_from(TOKENS)), max_size=12))
+def test_pieces_find_their_tokens_without_the_offsets_that_tokenizers_1_lacks(
+    with_unknown_pieces, parts
+):
+    tokens = [" a", *(f" {word}" if is_spaced else word for is_spaced, word in parts)]
+    without = copy(with_unknown_pieces)
+    without._gives_offsets = False
+    assert without.aligned(tokens) == with_unknown_pieces.aligned(tokens)

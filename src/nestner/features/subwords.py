@@ -1,18 +1,16 @@
 """Subword pieces: in segments that fit a transformer, or word by word for its table alone."""
 
-from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from functools import lru_cache, partial
-from itertools import accumulate
 from struct import Struct
 
 import numpy as np
-from tokenizers import Tokenizer
 
 from nestner.config.settings import EmbeddingsConfig
 from nestner.decoding.graphs import Arrays
 from nestner.features.batch import LONGEST_WORD, Batch, Tokens, padded
 from nestner.features.spelling import plain_form
+from nestner.features.subword_tokenizer import SubwordTokenizer
 
 _WORD_PIECES = 5
 _pack_row = Struct(f"={_WORD_PIECES}i").pack
@@ -20,39 +18,30 @@ _pack_row = Struct(f"={_WORD_PIECES}i").pack
 
 class Subwords:
     def __init__(self, tokenizer_json: str, config: EmbeddingsConfig) -> None:
-        self._tokenizer, self._real_text = _plain_tokenizer(tokenizer_json), config.real_text
+        self._tokenizer, self._real_text = SubwordTokenizer(tokenizer_json), config.real_text
         self._lower_capitals = lower_capitals = bool(config.lower_capitals)
-        framed = self._tokenizer.encode("a")
-        plain = [at for at, owner in enumerate(framed.sequence_ids) if owner is not None]
-        self._opening, self._closing = framed.ids[: plain[0]], framed.ids[plain[-1] + 1 :]
+        self._opening, self._closing = self._tokenizer.frame()
         self._room = config.max_pieces - len(self._opening) - len(self._closing)
         self._pieces_of = lru_cache(maxsize=1 << 16)(partial(_cut, self._tokenizer, lower_capitals))
 
     def count(self, window: Tokens) -> int:
+        if self._real_text:
+            return len(self._tokenizer.ids("".join(self._spaced(window))))
         return len(self.pieces(window)[0])
 
     def pieces(self, window: Tokens) -> tuple[list[int], list[tuple[int, int]]]:
         """A window's pieces, and each pair of a piece's number and a token that it overlaps."""
         if self._real_text:
-            return self._in_context(window)
+            return self._tokenizer.aligned(self._spaced(window))
         by_word = [self._pieces_of(word[:LONGEST_WORD]) for word in window.words]
         owners = (token for token, word in enumerate(by_word) for _ in word)
         return [piece for word in by_word for piece in word], list(enumerate(owners))
 
-    def _in_context(self, window: Tokens) -> tuple[list[int], list[tuple[int, int]]]:
+    def _spaced(self, window: Tokens) -> list[str]:
         """Any white space is one space, so that the layout changes no piece."""
         glued = set(window.glued)
         words = [_spelled(word[:LONGEST_WORD], self._lower_capitals) for word in window.words]
-        spaced = [" " * (token not in glued) + word for token, word in enumerate(words)]
-        ends = list(accumulate(map(len, spaced)))
-        encoding = self._tokenizer.encode("".join(spaced), add_special_tokens=False)
-        # A token's stretch includes the space before it, which some pieces are or begin with.
-        pairs = [
-            (piece, token)
-            for piece, (start, end) in enumerate(encoding.offsets)
-            for token in range(bisect_right(ends, min(start, end - 1)), bisect_left(ends, end) + 1)
-        ]
-        return encoding.ids, pairs
+        return [word if token in glued else f" {word}" for token, word in enumerate(words)]
 
     def __call__(self, batch: Batch) -> Arrays:
         """`pieces` and `piece_mask` [S, P] are the segments. For each of a window's pairs,
@@ -87,7 +76,7 @@ class WordPieces:
 
     def __init__(self, tokenizer_json: str, *, lower_capitals: bool, recases: bool) -> None:
         self._recases = recases
-        self._pieces_of = partial(_cut, _plain_tokenizer(tokenizer_json), lower_capitals)
+        self._pieces_of = partial(_cut, SubwordTokenizer(tokenizer_json), lower_capitals)
         self._row_of = lru_cache(maxsize=1 << 16)(self._row)
 
     def __call__(self, batch: Batch) -> Arrays:
@@ -104,13 +93,6 @@ class WordPieces:
         return _pack_row(*row[:_WORD_PIECES])
 
 
-def _plain_tokenizer(tokenizer_json: str) -> Tokenizer:
-    tokenizer = Tokenizer.from_str(tokenizer_json)
-    tokenizer.no_truncation()
-    tokenizer.no_padding()
-    return tokenizer
-
-
 def _spelled(word: str, lower_capitals: bool) -> str:
     word = plain_form(word)
     if lower_capitals and word.isupper():
@@ -118,11 +100,9 @@ def _spelled(word: str, lower_capitals: bool) -> str:
     return word.encode(errors="replace").decode()
 
 
-def _cut(tokenizer: Tokenizer, lower_capitals: bool, word: str) -> list[int]:
+def _cut(tokenizer: SubwordTokenizer, lower_capitals: bool, word: str) -> list[int]:
     # The space makes it the start of a word for tokenizers that mark those.
-    text = " " + _spelled(word, lower_capitals)
-    pieces: list[int] = tokenizer.encode(text, add_special_tokens=False).ids
-    return pieces
+    return tokenizer.ids(" " + _spelled(word, lower_capitals))
 
 
 def overlapping_segments(count: int, room: int) -> Iterator[tuple[int, range]]:
