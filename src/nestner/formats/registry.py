@@ -73,21 +73,16 @@ class Writer:
     holds: tuple[str, ...]
 
 
-_EVERYTHING: tuple[str, ...] = (
-    "id",
-    "metadata",
-    "score",
-    "fragments",
-    "attributes",
-    "links",
-    "entity metadata",
-)
-_EVERYTHING += ("coverage", "sources")
+_EVERYTHING: tuple[str, ...] = ("id", "metadata", "coverage", "links", "link scores")
+_EVERYTHING += ("score", "fragments", "attributes", "entity metadata", "sources")
+_EVERYTHING += ("concepts", "concept names", "concept scores")
 
 WRITERS = {
     "jsonl": Writer(native.write, ".jsonl", _EVERYTHING),
     "json": Writer(native.write_array, ".json", _EVERYTHING),
-    "brat": Writer(None, "", ("id", "fragments", "attributes", "links")),
+    "brat": Writer(
+        None, "", ("id", "fragments", "attributes", "links", "concepts", "concept names")
+    ),
     "columns": Writer(columns.write, ".conll", ()),
     "csv": Writer(
         entity_csv.write, ".csv", ("id", "metadata", "score", "fragments", "attributes", "sources")
@@ -98,8 +93,8 @@ WRITERS = {
     "label-studio-min": Writer(label_studio.write_min, ".json", ("id", "metadata")),
     "parquet": Writer(parquet_output.write, ".parquet", _EVERYTHING),
     "prodigy": Writer(prodigy.write, ".jsonl", ("id", "metadata", "score")),
-    "pubtator": Writer(pubtator.write, ".pubtator", ("id", "entity metadata")),
-    "spacy": Writer(docbin.write, ".spacy", ("id", "metadata", "score", "attributes")),
+    "pubtator": Writer(pubtator.write, ".pubtator", ("id", "entity metadata", "concepts")),
+    "spacy": Writer(docbin.write, ".spacy", ("id", "metadata", "score", "attributes", "concepts")),
 }
 
 _OTHER_NAMES = {

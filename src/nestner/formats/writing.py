@@ -31,6 +31,9 @@ _NOT_WRITTEN = {".ann", ".conllu", ".xlsx", ".xml", ".zip", ".html", ".docx"}
 _SPOKEN_OF = {
     "entity metadata": "metadata",
     "links": "relations, events and notes",
+    "concepts": "identifiers",
+    "concept names": "concepts' names",
+    "concept scores": "concepts' scores and runners-up",
     "coverage": "limits of the annotation",
 }
 
@@ -126,11 +129,16 @@ def _extras(document: Document) -> Iterator[tuple[str, str, int]]:
     yield "id", "document", document.id is not None
     yield "metadata", "document", bool(document.meta)
     yield "links", "document", bool(document.links)
+    yield "link scores", "document", any(link.score is not None for link in document.links)
     yield "coverage", "document", bool(document.annotated)
     for entity in document.entities:
         yield "score", "span", entity.score is not None
         yield "fragments", "span", bool(entity.fragments)
         yield "attributes", "span", bool(entity.attributes)
+        if entity.concepts:
+            yield "concepts", "span", True
+            yield "concept names", "span", any(each.name for each in entity.concepts)
+            yield "concept scores", "span", any(x.score is not None for x in entity.concepts)
         is_of_terms = bool(entity.meta) and entity.meta.keys() <= {*entity_csv.TERM_COLUMNS}
         yield "sources" if is_of_terms else "entity metadata", "span", bool(entity.meta)
 

@@ -21,7 +21,7 @@ def test_pubtator_relations_are_no_mentions(load, caplog):
         "1\tAssociation\t12\t15\tNovel\n1\tCID\tD1\tD2\n"
     )
     assert (document.text, spans(document)) == ("A|B gene\nand flu", [(13, 16, "Disease")])
-    assert document.entities[0].meta == {"concept": "D1"}
+    assert document.entities[0].concepts == (("D1", "", None),)
     assert "ignored 2 relations" in caplog.text
 
 

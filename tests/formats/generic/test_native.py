@@ -43,7 +43,7 @@ def test_only_the_text_is_required(load, caplog):
 
 
 def test_a_record_of_a_later_version_is_refused(refusal):
-    assert "Upgrade nestner" in refusal([{"text": "a", "nestner": {"version": 3}}])
+    assert "Upgrade nestner" in refusal([{"text": "a", "nestner": {"version": 4}}])
 
 
 @pytest.mark.parametrize(

@@ -16,11 +16,11 @@ LINES = [
     "T4\tWorkup 10 18\tRule out",
     "R1\tLocated Arg1:T2 Arg2:T3",
     "#1\tAnnotatorNotes T2\task again",
-    "N1\tReference T2 Local:17\tgout",
     "E1\tWorkup:T4 Theme:T2 Theme2:T1",
     "A3\tPlanned E1",
     "#2\tAnnotatorNotes R1\tsure?",
     "*\tSame T1 T3",
+    "N1\tReference T2 Local:17\tgout",
 ]
 
 
@@ -57,7 +57,7 @@ def test_only_what_hangs_on_a_dropped_entity_goes(cli, project, tmp_path):
         "A1\tNegated T1",
         "*\tSame T1 T2",
     ]
-    assert "attributes 1; relations, events and notes 7" in outcome.err
+    assert "attributes 1; relations, events and notes 6" in outcome.err
 
 
 def test_losses_are_counted_by_the_writer(project, tmp_path, caplog):

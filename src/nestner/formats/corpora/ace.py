@@ -11,7 +11,7 @@ from nestner.errors import NestnerError
 from nestner.formats.io import fields, xml_text
 from nestner.formats.io.source import Source
 from nestner.formats.notes import shown
-from nestner.formats.spans.offsets import Mention, place
+from nestner.formats.spans.offsets import RawSpan, place
 
 SUFFIX = ".apf.xml"
 _TAG = re.compile("<[^<>]*>")
@@ -31,22 +31,22 @@ def read(source: Source) -> Iterator[Document]:
             yield Document(text, place(text, mentions, source), id=element.get("DOCID"))
 
 
-def _mentions(document: Element, layer: str) -> Iterator[Mention]:
+def _mentions(document: Element, layer: str) -> Iterator[RawSpan]:
     for entity in document.findall("entity"):
         for mention in entity.findall("entity_mention"):
             span = mention.find(f"{layer}/charseq")
             if span is None:
                 raise NestnerError(f"the mention {shown(mention.get('ID'))} has no {layer}.")
             first, last = (fields.checked(span.get(key), int, key) for key in ("START", "END"))
-            yield Mention(((first, last + 1),), entity.get("TYPE", ""), span.text)
+            yield RawSpan(((first, last + 1),), entity.get("TYPE", ""), span.text)
 
 
-def _text_as_counted(text: str, mentions: list[Mention]) -> tuple[str, list[Mention]]:
+def _text_as_counted(text: str, mentions: list[RawSpan]) -> tuple[str, list[RawSpan]]:
     """Offsets count `&amp;` as five characters or as one. The mentions' own text tells which."""
     if "&amp;" not in text:
         return text, mentions
 
-    def respelt(ampersand: str) -> list[Mention]:
+    def respelt(ampersand: str) -> list[RawSpan]:
         return [
             replace(each, surface=re.sub("&(amp;)?", ampersand, each.surface or "") or None)
             for each in mentions

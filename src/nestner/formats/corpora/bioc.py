@@ -15,9 +15,12 @@ from nestner.errors import NestnerError
 from nestner.formats.io import fields, xml_text
 from nestner.formats.io.fields import Record
 from nestner.formats.io.source import Source
-from nestner.formats.spans.offsets import Mention, padding, place
+from nestner.formats.spans.details import concepts_in
+from nestner.formats.spans.offsets import RawSpan, padding, place
 
 _COLLECTIONS = ("documents", "PubTator3")
+# The standard names no key for an identifier. These are the ones that corpora and PubTator use.
+_ID_KEYS = ("identifier", "mesh", "concept_id", "conceptid", "cui", "ncbi gene", "ncbi taxonomy")
 
 
 class _Location(Struct):
@@ -97,7 +100,7 @@ def _document(record: Record, source: Source) -> Document:
 
 
 def _attempts(
-    pieces: list[tuple[int, str]], mentions: list[Mention], source: Source
+    pieces: list[tuple[int, str]], mentions: list[RawSpan], source: Source
 ) -> Iterator[Callable[[], tuple[str, list[Entity]]]]:
     yield partial(_placed, pieces, mentions, source)
     # There is no rule for the text of several locations, so it is evidence only where it fits.
@@ -113,11 +116,11 @@ def _attempts(
 
 
 def _placed(
-    pieces: list[tuple[int, str]], given: list[Mention], source: Source
+    pieces: list[tuple[int, str]], given: list[RawSpan], source: Source
 ) -> tuple[str, list[Entity]]:
     """Each mention is checked inside its passage, so the unit of its offset is no matter."""
     offsets = [offset for offset, _ in pieces]
-    mentions: list[list[Mention]] = [[] for _ in pieces]
+    mentions: list[list[RawSpan]] = [[] for _ in pieces]
     for mention in given:
         at = bisect_right(offsets, mention.parts[0][0]) - 1
         if at < 0:
@@ -138,7 +141,7 @@ def _placed(
     return "".join(texts), entities
 
 
-def _mention(annotation: _Annotation, source: Source) -> Mention | None:
+def _mention(annotation: _Annotation, source: Source) -> RawSpan | None:
     parts = [(each.offset, each.offset + each.length) for each in annotation.locations or ()]
     if all(start == end for start, end in parts) and not annotation.text:
         source.note_ignored("ignored {n} annotation{s} of a whole document")
@@ -146,9 +149,11 @@ def _mention(annotation: _Annotation, source: Source) -> Mention | None:
     if not parts:
         raise NestnerError("an annotation has a text but no location. Add its offset and length.")
     infons = annotation.infons or {}
-    meta = fields.other_keys(infons, ("type",))
+    id_keys = [key for key in infons if key.lower() in _ID_KEYS]
+    concepts = concepts_in("|".join(str(infons[key]) for key in id_keys if infons[key]))
+    meta = fields.other_keys(infons, ("type", *id_keys))
     label = fields.checked(infons.get("type"), str, "infons.type")
-    return Mention(sorted(parts), label, annotation.text or None, meta=meta)
+    return RawSpan(sorted(parts), label, annotation.text or None, meta=meta, concepts=concepts)
 
 
 def _shifted(entity: Entity, by: int) -> Entity:

@@ -11,7 +11,7 @@ from nestner.errors import NestnerError
 from nestner.formats.io.source import Source
 from nestner.formats.notes import shown
 from nestner.formats.spans import tags
-from nestner.formats.spans.offsets import Mention
+from nestner.formats.spans.offsets import RawSpan
 from nestner.formats.spans.tokenised import Sentence, join
 
 _ROW = re.compile(r"\d+([-.]\d+)?\t(?:[^\t]*\t){5}(?:\d+|_)\t(?:[^\t]*\t){2}(_|[^\t=]*=[^\t]*)\t*")
@@ -104,7 +104,7 @@ def _sentence(paragraph: _Paragraph, brackets: "_Brackets") -> Sentence:
             words.append(token.form)
             column.append(tag)
             lines.append(token.line)
-    mentions = [Mention([span], label) for (label, _), span in named.items()]
+    mentions = [RawSpan([span], label) for (label, _), span in named.items()]
     if text and "".join(words) == "".join(text.split()):  # not every file has SpaceAfter
         spaces = set(accumulate(map(len, text.split())))
         glued = {at for at, end in enumerate(accumulate(map(len, words))) if end not in spaces}
@@ -151,7 +151,7 @@ class _Brackets:
     names: list[str]
     source: Source
     position: int = 0
-    mentions: list[Mention] = field(default_factory=list)
+    mentions: list[RawSpan] = field(default_factory=list)
     opened: dict[str, list[tuple[int, str, int | None]]] = field(default_factory=dict)
     fragments: dict[str, list[Span]] = field(default_factory=dict)
 
@@ -167,7 +167,7 @@ class _Brackets:
                     raise NestnerError(f"{shown(content + ')')} closes no open mention.")
                 self._close(key, *self.opened[key].pop())
 
-    def finish(self) -> list[Mention]:
+    def finish(self) -> list[RawSpan]:
         for key, stack in self.opened.items():
             if stack:
                 raise NestnerError(f"the mention {shown(key)} is never closed.", line=stack[0][2])
@@ -193,6 +193,6 @@ class _Brackets:
         if not label:  # in CorefUD, a mention that only corefers
             self.source.note_ignored("left out {n} mention{s} with no entity type")
         elif parts:
-            self.mentions.append(Mention(parts, label, line=line))
+            self.mentions.append(RawSpan(parts, label, line=line))
         else:
             self.source.note_ignored("dropped {n} mention{s} of words that are not in the text")

@@ -6,14 +6,14 @@ from xml.etree.ElementTree import Element
 from nestner.document import Document
 from nestner.formats.io import xml_text
 from nestner.formats.io.source import Source
-from nestner.formats.spans.offsets import Mention, place
+from nestner.formats.spans.offsets import RawSpan, place
 
 
 def read(source: Source) -> Iterator[Document]:
     for line, article in xml_text.elements(source, "article"):
         with source.record(line):
             pieces: list[str] = []
-            mentions: list[Mention] = []
+            mentions: list[RawSpan] = []
             sentences, position = [], 0
             for sentence in article.iter("sentence"):
                 end = _walk(sentence, position, pieces, mentions, source)
@@ -26,7 +26,7 @@ def read(source: Source) -> Iterator[Document]:
 
 
 def _walk(
-    element: Element, start: int, pieces: list[str], mentions: list[Mention], source: Source
+    element: Element, start: int, pieces: list[str], mentions: list[RawSpan], source: Source
 ) -> int:
     """Collect the element's text and mentions, and return where it ends."""
     pieces.append(element.text or "")
@@ -41,5 +41,5 @@ def _walk(
     if element.tag == "cons" and labels:
         note = "gave {n} coordination{s} of different types the first type"
         source.note_ignored(note, len(set(labels)) > 1)
-        mentions.append(Mention(((start, end),), labels[0]))
+        mentions.append(RawSpan(((start, end),), labels[0]))
     return end

@@ -10,7 +10,7 @@ from nestner.errors import NestnerError
 from nestner.formats.io.source import Source
 from nestner.formats.notes import shown
 from nestner.formats.spans.annotators import Item, Task
-from nestner.formats.spans.offsets import Mention, place
+from nestner.formats.spans.offsets import RawSpan, place
 from nestner.formats.spans.tokenised import Sentence, join
 
 _WORD, _NAMES = 3, 10
@@ -71,7 +71,7 @@ def _sentence(rows: list[tuple[int, list[str]]]) -> Sentence:
         opened += [(position, label) for label in brackets[1].split("(")[1:]]
         for _ in brackets[2]:
             start, label = opened.pop()
-            mentions.append(Mention(((start, position + 1),), label))
+            mentions.append(RawSpan(((start, position + 1),), label))
     if opened:
         start, label = opened[0]
         raise NestnerError(f"the name {shown(label)} is never closed. Add *).", line=rows[start][0])
@@ -82,7 +82,7 @@ def _read_inline(source: Source) -> Iterator[Document]:
     for lines in source.sections(_WRAPPER):
         with source.record():
             texts: list[str] = []
-            mentions: list[Mention] = []
+            mentions: list[RawSpan] = []
             sentences: list[Span] = []
             position = 0
             wrapper = _WRAPPER.match(lines[0][1])
@@ -95,7 +95,7 @@ def _read_inline(source: Source) -> Iterator[Document]:
                 yield Document(text, place(text, mentions, source), id=name, sentences=sentences)
 
 
-def _strip_markup(line: str, position: int, mentions: list[Mention]) -> str:
+def _strip_markup(line: str, position: int, mentions: list[RawSpan]) -> str:
     pieces = []
     opened: list[tuple[int, dict[str, str]]] = []
     for number, piece in enumerate(_MARKUP.split(line)):
@@ -111,7 +111,7 @@ def _strip_markup(line: str, position: int, mentions: list[Mention]) -> str:
             if not all(re.fullmatch("[0-9]{1,9}", each) for each in inset):
                 raise NestnerError("S_OFF and E_OFF must be whole numbers.")
             parts = ((start + int(inset[0]), position - int(inset[1])),)
-            mentions.append(Mention(parts, attributes.get("TYPE", "")))
+            mentions.append(RawSpan(parts, attributes.get("TYPE", "")))
         else:
             raise NestnerError("an </ENAMEX> closes nothing. Remove it.")
     if opened:

@@ -7,13 +7,15 @@ from nestner.document import Document
 from nestner.errors import NestnerError
 from nestner.formats.io.source import Source
 from nestner.formats.notes import Notes, shown
-from nestner.formats.spans.offsets import Mention, place
+from nestner.formats.spans.details import concepts_in, joined_ids
+from nestner.formats.spans.offsets import RawSpan, place
 
 TITLE = re.compile(r"[^|\t]{1,200}\|t\|")
 _PASSAGE = re.compile(r"([^|\t]+)\|([ta])\|(.*)", re.DOTALL)
 _OFFSET = re.compile(r"\s*-?[0-9]{1,12}\s*")
 _BREAK = re.compile("[\t\r\n]")
-_CONCEPT = "concept"
+# The seventh column spells out the parts of a mention such as "breast and ovarian cancer".
+_PARTS = "composite_parts"
 
 
 def read(source: Source) -> Iterator[Document]:
@@ -31,16 +33,16 @@ def read(source: Source) -> Iterator[Document]:
             yield Document(text, place(text, list(filter(None, mentions)), source), id=name)
 
 
-def _mention(line: str, number: int, name: str, source: Source) -> Mention | None:
+def _mention(line: str, number: int, name: str, source: Source) -> RawSpan | None:
     source.line = number
     cells = line.rstrip("\t").split("\t")
     is_own = cells[0].strip() == name.strip()
     numeric = [bool(_OFFSET.fullmatch(cell)) for cell in cells[1:3]]
     if is_own and len(cells) >= 5 and all(numeric):
-        meta = {_CONCEPT: cells[5].strip()} if len(cells) > 5 and cells[5].strip() else {}
-        return Mention(
-            ((int(cells[1]), int(cells[2])),), cells[4], cells[3], meta=meta, line=number
-        )
+        concepts = concepts_in(cells[5]) if len(cells) > 5 else ()
+        meta = {_PARTS: cells[6]} if len(cells) > 6 else None
+        span = int(cells[1]), int(cells[2])
+        return RawSpan([span], cells[4], cells[3], meta=meta, line=number, concepts=concepts)
     if is_own and len(cells) in (4, 5) and cells[1][:1].isalpha():
         source.note_ignored("ignored {n} relation{s}")
         return None
@@ -68,11 +70,12 @@ def write(documents: Iterable[Document], notes: Notes) -> Iterator[str]:
         )
         rows = [f"{name}|t|{title}", f"{name}|a|{abstract}"]
         for entity in document.entities:
-            concept = _BREAK.sub(" ", str(entity.meta.get(_CONCEPT, "")))
             if _BREAK.search(entity.label):
                 raise NestnerError(f"PubTator cannot hold the label {shown(entity.label)}.")
-            lost = bool(entity.meta.keys() - {_CONCEPT})
+            lost = bool(entity.meta.keys() - {_PARTS})
             notes.count("pubtator cannot hold the metadata of {n} span{s}", lost)
-            cells = (name, entity.start, entity.end, text[entity.start : entity.end], entity.label)
-            rows.append("\t".join(map(str, (*cells, concept))))
+            cells = [name, entity.start, entity.end, entity.text, entity.label, joined_ids(entity)]
+            if _PARTS in entity.meta:
+                cells.append(entity.meta[_PARTS])
+            rows.append("\t".join(_BREAK.sub(" ", str(cell)) for cell in cells))
         yield "\n".join(rows) + "\n\n"

@@ -11,7 +11,7 @@ from nestner.formats.io import fields, json_text
 from nestner.formats.io.fields import Record
 from nestner.formats.io.source import Source
 from nestner.formats.notes import Notes
-from nestner.formats.spans.offsets import Mention
+from nestner.formats.spans.offsets import RawSpan
 from nestner.formats.spans.tokenised import SPACING_CHANGED, Sentence, Tokens, join
 
 # These run parallel to the tokens or describe them, and would be stale beside a text.
@@ -57,7 +57,7 @@ def parse_spert(record: Record, source: Source) -> Document:
             'pass --from spert. For characters, rename each entity\'s "type" to "label".'
         )
     spans = fields.checked(record.get(key) or [], list[_Spert], key)
-    mentions = [Mention(((x.start, x.end),), x.type or x.entity_type) for x in spans]
+    mentions = [RawSpan(((x.start, x.end),), x.type or x.entity_type) for x in spans]
     return _document(record, "tokens", key, mentions, source)
 
 
@@ -69,7 +69,7 @@ def matches_w2ner(record: Record) -> bool:
 def parse_w2ner(record: Record, source: Source) -> Document:
     spans = fields.checked(record.get("ner") or [], list[_W2ner], "ner")
     # Every token is listed: [0, 3] is two tokens, not a range.
-    mentions = [Mention([(at, at + 1) for at in each.index], each.type) for each in spans]
+    mentions = [RawSpan([(at, at + 1) for at in each.index], each.type) for each in spans]
     return _document(record, "sentence", "ner", mentions, source)
 
 
@@ -82,16 +82,16 @@ def parse_biaffine(record: Record, source: Source) -> Document:
     return join(sentences, source, id=fields.name(given.doc_key), meta=meta, mark_sentences=True)
 
 
-def _inclusive(triples: _Triples) -> list[Mention]:
+def _inclusive(triples: _Triples) -> list[RawSpan]:
     return [
-        Mention(((first, last + 1),), label)
+        RawSpan(((first, last + 1),), label)
         for first, last, labels in triples
         for label in ([labels] if isinstance(labels, str) else labels or [""])
     ]
 
 
 def _document(
-    record: Record, words_key: str, spans_key: str, mentions: list[Mention], source: Source
+    record: Record, words_key: str, spans_key: str, mentions: list[RawSpan], source: Source
 ) -> Document:
     if spans_key not in record and not source.reading.for_tagging:
         raise NestnerError(f'the key "{spans_key}" is missing.')

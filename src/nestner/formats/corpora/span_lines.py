@@ -8,7 +8,7 @@ from nestner.document import Document
 from nestner.errors import NestnerError
 from nestner.formats.io.source import Source
 from nestner.formats.notes import shown
-from nestner.formats.spans.offsets import Mention
+from nestner.formats.spans.offsets import RawSpan
 from nestner.formats.spans.tokenised import Sentence, join
 
 # A second pair of numbers, where there is one, is the head.
@@ -49,11 +49,11 @@ def read(source: Source) -> Iterator[Document]:
             yield join([Sentence(words, mentions or [])], source)
 
 
-def _mentions(line: str) -> list[Mention] | None:
+def _mentions(line: str) -> list[RawSpan] | None:
     mentions = []
     for span in line.strip().split("|"):
         match = _SPAN.fullmatch(span.strip())
         if match is None:
             return None
-        mentions.append(Mention(((int(match[1]), int(match[2])),), match[3]))
+        mentions.append(RawSpan(((int(match[1]), int(match[2])),), match[3]))
     return mentions

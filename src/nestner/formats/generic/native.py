@@ -1,10 +1,9 @@
 """nestner's own format: JSON Lines, a document a line.
 
-The keys in `_DOCUMENT_KEYS` and `_ENTITY_KEYS` are the only ones that will ever have a meaning,
-so a user's own keys stay theirs. Anything that a later release adds goes under the key "nestner",
-with a "version" there if an older reader would misread the record. No version means version 1.
-Version 2 adds attributes, links, partial annotation, and entities that differ only in their
-fragments.
+A user's own keys pass through as metadata. Anything that a later release adds goes under the key
+"nestner", with a "version" there if an older reader would misread the record. No version means
+version 1. Version 2 adds attributes, links, partial annotation, and entities that differ only in
+their fragments. Version 3 adds an entity's concepts and a link's score.
 """
 
 import json
@@ -15,15 +14,16 @@ from typing import Any
 from msgspec import Struct, structs
 
 from nestner.coverage import Coverage
-from nestner.document import Document, Entity, Link, LinkKind, Span
+from nestner.document import Concept, Document, Entity, Link, LinkKind, Span
 from nestner.errors import NestnerError
 from nestner.formats.io import fields, json_text
 from nestner.formats.io.fields import Record
 from nestner.formats.io.source import Reading, Source
 from nestner.formats.notes import Notes, shown
-from nestner.formats.spans.offsets import Mention, distinct, place
+from nestner.formats.spans.details import with_linked_concepts
+from nestner.formats.spans.offsets import RawSpan, distinct, place
 
-VERSION = 2
+VERSION = 3
 _ENTITIES_AT_ONCE = 10_000
 _OWN = "nestner"
 _DOCUMENT_KEYS = frozenset({"id", "text", "entities", "tokens", "sentences", _OWN})
@@ -47,6 +47,13 @@ class _Link(Struct):
     value: str = ""
     text: str = ""
     pieces: tuple[Span, ...] = ()
+    score: fields.Number = None
+
+
+class _Concept(Struct):
+    id: str
+    name: str | None = None
+    score: fields.Number = None
 
 
 class _Coverage(Struct, forbid_unknown_fields=True):
@@ -59,6 +66,7 @@ class _Own(Struct):
     meta: dict[Any, Any] | None = None
     attributes: dict[str, str | bool | None] | None = None
     attribute_scores: dict[str, fields.Number] | None = None
+    concepts: list[_Concept] | None = None
     links: list[_Link] | None = None
     annotated: _Coverage | None = None
 
@@ -97,8 +105,8 @@ def to_record(document: Document, *, entities: bool = True) -> dict[str, Any]:
         own["links"] = list(map(_link_record, links))
     if document.annotated:
         own["annotated"] = _coverage_record(document.annotated)
-    if own or _needs_version_2(document.entities):
-        record[_OWN] = {"version": 2, **own}
+    if (version := _version(document)) > 1:
+        record[_OWN] = {"version": version, **own}
     return _with_meta(record, document.meta, _DOCUMENT_KEYS)
 
 
@@ -137,10 +145,12 @@ def parse(record: Record, source: Source) -> Document:
             meta |= fields.other_keys({key: record[key]})
         else:
             rest[key] = fields.checked(record[key], list[Span], key)
-    links = [_link(each, given.text) for each in own.links] if own and own.links else ()
+    if own and own.links:
+        links = [_link(each, given.text) for each in own.links]
+        entities, rest["links"] = with_linked_concepts(entities, links)
     if own and own.annotated:
         rest["annotated"] = Coverage(**structs.asdict(own.annotated))
-    return Document(given.text, entities, id=fields.name(given.id), meta=meta, links=links, **rest)
+    return Document(given.text, entities, id=fields.name(given.id), meta=meta, **rest)
 
 
 def write(documents: Iterable[Document], notes: Notes) -> Iterator[str]:
@@ -189,18 +199,22 @@ def _entities(given: _Document, records: Iterable[Record], source: Source) -> li
     return place(text, list(map(_mention, spans, records)), source)
 
 
-def _mention(entity: _Entity, record: Record) -> Mention:
+def _mention(entity: _Entity, record: Record) -> RawSpan:
     start, end, parts = entity.start, entity.end, entity.fragments
     if parts and (min(parts)[0], max(stop for _, stop in parts)) != (start, end):
         raise NestnerError(f"the fragments of the span {start}-{end} must start and end with it.")
     own = _own(entity.nestner)
     meta = _meta(record, _ENTITY_KEYS, own)
-    mention = Mention(parts or ((start, end),), entity.label, entity.text, entity.score, meta)
-    if own and own.attributes:  # a data frame fills in the attributes that other entities have
-        values = {name: value for name, value in own.attributes.items() if value}
-        scores = {k: v for k, v in (own.attribute_scores or {}).items() if v is not None}
-        return structs.replace(mention, attributes=values, attribute_scores=scores)
-    return mention
+    mention = RawSpan(parts or ((start, end),), entity.label, entity.text, entity.score, meta)
+    if own is None:
+        return mention
+    return structs.replace(
+        mention,
+        # A data frame fills in the attributes that other entities have.
+        attributes={name: value for name, value in (own.attributes or {}).items() if value},
+        attribute_scores={k: v for k, v in (own.attribute_scores or {}).items() if v is not None},
+        concepts=tuple(Concept(x.id, x.name or "", x.score) for x in own.concepts or ()),
+    )
 
 
 def _own(value: object) -> _Own | None:
@@ -240,7 +254,11 @@ def _link_record(link: Link) -> dict[str, Any]:
         ],
         "pieces": list(map(list, link.pieces)),
     }
-    return {key: value for key, value in record.items() if value}
+    return _filled(record)
+
+
+def _filled(record: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in record.items() if value not in (None, "", [])}
 
 
 def _coverage_record(coverage: Coverage) -> dict[str, Any]:
@@ -255,13 +273,16 @@ def _span_record(entity: Entity) -> dict[str, Any]:
     return {"start": entity.start, "end": entity.end, "label": entity.label, **fragments}
 
 
-def _needs_version_2(entities: tuple[Entity, ...]) -> bool:
-    """Version 1 would drop attributes, and merge entities that differ only in their fragments."""
-    special = [each for each in entities if each.attributes or each.fragments]
-    return bool(special) and (
-        any(each.attributes for each in special)
-        or len({(each.start, each.end, each.label) for each in entities}) < len(entities)
-    )
+def _version(document: Document) -> int:
+    """The first version whose reader loses nothing of the document."""
+    entities, links = document.entities, document.attached_links()
+    special = [each for each in entities if each.attributes or each.fragments or each.concepts]
+    if any(each.concepts for each in special) or any(link.score is not None for link in links):
+        return 3
+    if links or document.annotated or any(each.attributes for each in special):
+        return 2
+    has_twins = special and len({(x.start, x.end, x.label) for x in entities}) < len(entities)
+    return 2 if has_twins else 1
 
 
 def _is_foreign(key: str, value: object) -> bool:
@@ -308,4 +329,6 @@ def _entity_record(entity: Entity) -> dict[str, Any]:
         record[_OWN] = {"attributes": dict(entity.attributes)}
         if scores := entity.attribute_scores:
             record[_OWN]["attribute_scores"] = {name: float(scores[name]) for name in scores}
+    if entity.concepts:
+        record.setdefault(_OWN, {})["concepts"] = [_filled(x._asdict()) for x in entity.concepts]
     return _with_meta(record, entity.meta, _ENTITY_KEYS)

@@ -11,7 +11,7 @@ from nestner.formats.io import fields
 from nestner.formats.io.fields import Record
 from nestner.formats.io.source import Source
 from nestner.formats.notes import listed, shown
-from nestner.formats.spans.offsets import Mention, ends_look_inclusive, padding, place
+from nestner.formats.spans.offsets import RawSpan, ends_look_inclusive, padding, place
 
 # For each role, patterns for its key in lower case and without separators. The earlier one counts.
 _EDGE = "(char(acter)?|span|offset|pos)?(%s)(offset|idx|index|char|pos(ition)?)?"
@@ -167,7 +167,7 @@ def _keys(names: tuple[str, ...], given: tuple[str, ...]) -> dict[str, str]:
     return keys
 
 
-def _mentions(span: Any, where: str, text: str, source: Source) -> list[Mention]:
+def _mentions(span: Any, where: str, text: str, source: Source) -> list[RawSpan]:
     if not _is_span(span, source):
         raise NestnerError(f"in {shown(where)}: {shown(span)} lacks a start, an end or a label.")
     if isinstance(span, list):
@@ -177,7 +177,7 @@ def _mentions(span: Any, where: str, text: str, source: Source) -> list[Mention]
         words.sort(
             key=lambda word: abs(text.find(word, start // 4) - start) if word in text else 1e9
         )
-        return [Mention([(start, end)], words[-1], words[0] if len(words) > 1 else None)]
+        return [RawSpan([(start, end)], words[-1], words[0] if len(words) > 1 else None)]
     span = _flat(span)
     keys = _keys(tuple(span), source.options.span_keys)
 
@@ -201,7 +201,7 @@ def _mentions(span: Any, where: str, text: str, source: Source) -> list[Mention]
     meta = fields.other_keys(span, keys.values())
     source.note_ignored("dropped {n} span{s} with no label", labels == [])
     names = [labels] if isinstance(labels, str) else labels
-    return [Mention(parts, label, surface or None, score, meta) for label in names]
+    return [RawSpan(parts, label, surface or None, score, meta) for label in names]
 
 
 def _text_key(record: Record) -> str | None:

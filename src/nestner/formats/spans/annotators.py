@@ -153,12 +153,15 @@ def _chosen(versions: dict[str, Version], reading: Reading) -> Document | None:
     if len(documents) == 1:
         return documents[0]
     if all(document.entities == documents[0].entities for document in documents):
-        details = [([x.attributes for x in each.entities], len(each.links)) for each in documents]
+        details = [
+            ([(x.attributes, x.concepts) for x in each.entities], len(each.links))
+            for each in documents
+        ]
         taken = max(reversed(versions.values()), key=lambda version: version.curated)
         if details.count(details[0]) == len(details):
             notes.count("read {n} text{s} once, whose annotators all agree")
         else:
-            note = "took one version of {n} text{s}; they differ only in attributes or links"
+            note = "took one version of {n} text{s}; they differ only in attributes, ids or links"
             notes.count(note, example=f"{taken.annotator}; --annotator names another")
         return taken.document
     if rule == "latest":

@@ -9,10 +9,11 @@ from unicodedata import category
 
 from msgspec import Struct, structs
 
-from nestner.document import Entity, Span
+from nestner.document import Concept, Entity, Span
 from nestner.errors import NestnerError
 from nestner.formats.io.source import Source
 from nestner.formats.notes import shown
+from nestner.formats.spans.details import take_attributes, take_concepts
 from nestner.text.offsets import CODE_POINTS, LINE_ENDS, UNITS, Counting, OffsetMap, Unit
 
 # Scripts written without spaces, in which any position may be the edge of a word.
@@ -22,7 +23,7 @@ _MOST_PADDING = 1000
 Parts = Sequence[Span]
 
 
-class Mention(Struct, frozen=True):
+class RawSpan(Struct, frozen=True):
     """A span as a file gives it. `surface` is the file's own copy of the covered text."""
 
     parts: Parts
@@ -33,11 +34,12 @@ class Mention(Struct, frozen=True):
     line: int | None = None
     attributes: Mapping[str, str | bool] | None = None
     attribute_scores: Mapping[str, float] | None = None
+    concepts: tuple[Concept, ...] = ()
 
 
 def place(
     text: str,
-    mentions: Sequence[Mention],
+    mentions: Sequence[RawSpan],
     source: Source,
     *,
     usual_unit: Unit = "code-points",
@@ -71,17 +73,17 @@ def place(
     return distinct(found, source)
 
 
-def _is_short(mention: Mention) -> bool:
+def _is_short(mention: RawSpan) -> bool:
     """Whether a span has too little room for its own text, in the smallest unit."""
     size = len((mention.surface or "").encode(errors="replace"))
     return sum(end - start for start, end in mention.parts) < size
 
 
-def _inclusive(mentions: Sequence[Mention]) -> list[Mention]:
+def _inclusive(mentions: Sequence[RawSpan]) -> list[RawSpan]:
     return [structs.replace(x, parts=[(a, b + 1) for a, b in x.parts]) for x in mentions]
 
 
-def ends_look_inclusive(text: str, mentions: Sequence[Mention]) -> bool:
+def ends_look_inclusive(text: str, mentions: Sequence[RawSpan]) -> bool:
     """Whether spans that cannot be checked all lack just the last letter of a word."""
     ends = [each.parts[-1] for each in mentions if each.surface is None and each.parts]
     return bool(ends) and all(
@@ -90,7 +92,7 @@ def ends_look_inclusive(text: str, mentions: Sequence[Mention]) -> bool:
     )
 
 
-def make_entity(text: str, parts: Parts, mention: Mention, source: Source) -> Entity | None:
+def make_entity(text: str, parts: Parts, mention: RawSpan, source: Source) -> Entity | None:
     """An entity over `parts`, without white space at its edges. None if nothing else is left."""
     start, end = parts[0]
     fragments: tuple[Span, ...] = ()
@@ -106,6 +108,11 @@ def make_entity(text: str, parts: Parts, mention: Mention, source: Source) -> En
         if len(trimmed) > 1:
             fragments = tuple(trimmed)
             source.note("read {n} discontinuous span{s}, with the fragments")
+    meta, attributes, concepts = None, mention.attributes, mention.concepts
+    if mention.meta:
+        meta = dict(mention.meta)
+        attributes = take_attributes(meta) | dict(attributes or {})
+        concepts = concepts or take_concepts(meta)
     return Entity(
         start,
         end,
@@ -113,9 +120,10 @@ def make_entity(text: str, parts: Parts, mention: Mention, source: Source) -> En
         mention.score,
         text=text[start:end],
         fragments=fragments,
-        attributes=mention.attributes or None,
+        attributes=attributes or None,
         attribute_scores=mention.attribute_scores,
-        meta=dict(mention.meta) if mention.meta else None,
+        concepts=concepts,
+        meta=meta,
     )
 
 
@@ -154,7 +162,7 @@ def _trimmed(text: str, start: int, end: int) -> Span | None:
     return (start, start + len(kept)) if kept else None
 
 
-def _fits(text: str, parts: Parts | None, mention: Mention) -> bool:
+def _fits(text: str, parts: Parts | None, mention: RawSpan) -> bool:
     """Whether `parts` lie in the text, and cover what the file says that they cover."""
     if parts is None:
         return False
@@ -185,7 +193,7 @@ def _locate(
     unit: Unit,
     unit_is_stated: bool,
     had_bom: bool,
-    mentions: Sequence[Mention],
+    mentions: Sequence[RawSpan],
 ) -> list[Parts]:
     """The parts of each mention in code points, under the counting that the evidence supports."""
     for mention in mentions:
@@ -230,7 +238,7 @@ def _locate(
 
 
 def _readings(
-    text: str, mentions: Sequence[Mention], unit: Unit, unit_is_given: bool, had_bom: bool
+    text: str, mentions: Sequence[RawSpan], unit: Unit, unit_is_given: bool, had_bom: bool
 ) -> Iterator[tuple[Counting, list[Parts | None]]]:
     """Each counting worth trying, the usual one first, and where it puts the mentions."""
     others = [] if unit_is_given else [each for each in UNITS if each != unit]
@@ -294,7 +302,7 @@ def is_inside_word(text: str, at: int) -> bool:
     return kinds[1] == "M" or (set(kinds) <= set("LMN") and not _UNSPACED.search(before + after))
 
 
-def _misfit(text: str, mention: Mention, parts: Parts | None, usual: Counting) -> NestnerError:
+def _misfit(text: str, mention: RawSpan, parts: Parts | None, usual: Counting) -> NestnerError:
     span = ";".join(f"{start}-{end}" for start, end in mention.parts)
     if parts is not None:
         covered = " ".join(text[start:end] for start, end in parts)

@@ -7,7 +7,7 @@ from functools import lru_cache
 from nestner.errors import NestnerError
 from nestner.formats.io.source import Source
 from nestner.formats.notes import shown
-from nestner.formats.spans.offsets import Mention
+from nestner.formats.spans.offsets import RawSpan
 
 OUTSIDE = frozenset({"O", "_", "-", ""})
 UNTYPED_LABEL = "ENTITY"
@@ -54,7 +54,7 @@ def named(number: int, names: Sequence[str]) -> str:
 
 def decode(
     tags: Sequence[str], source: Source, lines: Sequence[int] | None = None
-) -> list[Mention]:
+) -> list[RawSpan]:
     """The spans of one column of tags. An `I-` that continues nothing opens an entity."""
     spans: list[tuple[int, int, str]] = []
     opened: dict[int, int] = {}  # from a layer to its span that may still grow
@@ -79,7 +79,7 @@ def decode(
                 spans.append((position, position + 1, label))
             if role in "ES":
                 del opened[layer]
-    return [Mention(((start, end),), label) for start, end, label in spans]
+    return [RawSpan(((start, end),), label) for start, end, label in spans]
 
 
 def encode(spans: Iterable[tuple[int, int, str]], length: int) -> list[list[str]]:

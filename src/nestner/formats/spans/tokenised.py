@@ -9,7 +9,7 @@ from nestner.document import Document, Entity, Span
 from nestner.errors import NestnerError
 from nestner.formats.io.source import Source
 from nestner.formats.notes import Notes
-from nestner.formats.spans.offsets import Mention, distinct, make_entity
+from nestner.formats.spans.offsets import RawSpan, distinct, make_entity
 
 SPACING_CHANGED = "changed the spacing and offsets of {n} text{s}, as the format holds only tokens"
 _WORD = re.compile(r"\S+")
@@ -28,7 +28,7 @@ class Sentence(NamedTuple):
     """
 
     words: Sequence[str]
-    mentions: Sequence[Mention]
+    mentions: Sequence[RawSpan]
     glued: Container[int] = ()
 
 
@@ -39,7 +39,7 @@ def join(
     id: str | None = None,
     meta: Mapping[str, Any] | None = None,
     mark_sentences: bool = False,
-    across: Sequence[Mention] = (),
+    across: Sequence[RawSpan] = (),
 ) -> Document:
     """One document, with a space between tokens and a line end between sentences.
 
@@ -48,7 +48,7 @@ def join(
     lines: list[str] = []
     tokens: list[Span] = []
     bounds: list[Span] = []
-    placed: list[tuple[list[Span], Mention]] = []
+    placed: list[tuple[list[Span], RawSpan]] = []
     position, has_empty = 0, False
     for words, mentions, glued in sentences:
         first, line_start = len(tokens), position

@@ -13,8 +13,9 @@ from nestner.formats.io import folders
 from nestner.formats.io.source import Source
 from nestner.formats.notes import shown
 from nestner.formats.spans.annotators import Item, Task, Version
-from nestner.formats.spans.offsets import Mention, place
-from nestner.formats.tools.brat_conf import escaped, names_in, unescaped
+from nestner.formats.spans.details import with_linked_concepts
+from nestner.formats.spans.offsets import RawSpan, place
+from nestner.formats.tools.brat_conf import NO_VOCABULARY, escaped, names_in, unescaped
 
 # By the first character of an id.
 KINDS: dict[str, LinkKind] = {
@@ -72,11 +73,11 @@ def read(source: Source) -> Iterator[Item]:
             yield Task(document.with_entities(()), [version], key=(name.name, text))
 
 
-def _annotations(source: Source, text: str) -> tuple[list[tuple[str, Mention]], list[Link]]:
+def _annotations(source: Source, text: str) -> tuple[list[tuple[str, RawSpan]], list[Link]]:
     """The spans with their ids, and the other lines, whose arguments are still ids."""
-    spans: list[tuple[str, Mention]] = []
+    spans: list[tuple[str, RawSpan]] = []
     links = []
-    cut: Mention | None = None
+    cut: RawSpan | None = None
     for number, line in enumerate(source.lines(), 1):
         source.line = number
         if cut and _goes_on(cut, line, text):
@@ -88,7 +89,7 @@ def _annotations(source: Source, text: str) -> tuple[list[tuple[str, Mention]], 
             if more:
                 parts += [(int(a), int(b)) for a, b in map(str.split, more.split(";")[1:])]
             surface = surface or (spaced or "").strip() or None
-            mention = Mention(parts, unescaped(label), surface, line=number)
+            mention = RawSpan(parts, unescaped(label), surface, line=number)
             spans.append((id, mention))
             cut = mention if surface and len(surface) < parts[-1][1] - parts[0][0] else None
         elif match := _OTHER_LINE.fullmatch(line):
@@ -102,7 +103,7 @@ def _annotations(source: Source, text: str) -> tuple[list[tuple[str, Mention]], 
     return spans, links
 
 
-def _goes_on(mention: Mention, line: str, text: str) -> bool:
+def _goes_on(mention: RawSpan, line: str, text: str) -> bool:
     """Some tools copy a span's line break into the .ann file. The offsets show that."""
     longer = f"{mention.surface}\n{line}"
     room = sum(end - start + 1 for start, end in mention.parts)
@@ -124,6 +125,8 @@ def _link(id: str, body: str, text: str) -> Link:
         words.insert(0, trigger)
     elif kind not in ("relation", "equivalence"):
         words, value = words[:1], " ".join(words[1:])
+    if kind == "normalisation":
+        value = value.removeprefix(NO_VOCABULARY)
     pairs = (word.rpartition(":") for word in words)
     arguments = tuple((unescaped(role), target) for role, _, target in pairs)
     return Link(id, kind, unescaped(label), arguments, unescaped(value), text.strip())
@@ -155,7 +158,7 @@ def _linked(
                 continue
         arguments = tuple((role, by_id.get(id, id)) for role, id in link.arguments)
         links.append(link._replace(arguments=arguments))
-    return list(first), links
+    return with_linked_concepts(list(first), links)
 
 
 def _triggers(

@@ -13,6 +13,8 @@ NEW_ANNOTATION_CONF = (
     "[events]\n\n[attributes]\n"
 )
 NEW_VISUAL_CONF = "[labels]\n\n[drawing]\n"
+# brat refuses an identifier that does not start with a vocabulary's name and a colon.
+NO_VOCABULARY = "nestner:"
 # brat turns any other character of a name into "_". So "é" is written as _x00E9_.
 _ESCAPE = re.compile("_x((?:10|[1-9A-F])?[0-9A-F]{4})_")
 _UNSAFE_IN_NAME = re.compile("[^a-zA-Z0-9_-]|_(?=x[0-9A-F]{4})")

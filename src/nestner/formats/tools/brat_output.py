@@ -12,6 +12,7 @@ from nestner.errors import NestnerError
 from nestner.formats.io.folders import open_file
 from nestner.formats.io.source import Reading
 from nestner.formats.notes import Notes
+from nestner.formats.spans.details import REFERENCE
 from nestner.formats.tools import brat_conf
 from nestner.formats.tools.brat import KINDS
 from nestner.formats.tools.brat_conf import Declared, escaped, unescaped
@@ -91,6 +92,7 @@ def _file_name(document_id: str | None, number: int, taken: set[str]) -> str:
 def _lines(document: Document, declared: Declared) -> Iterator[str]:
     """Everything is numbered anew, and entered in `declared`."""
     links = [*chain.from_iterable(map(_attribute_links, document.entities)), *document.links]
+    links += _concept_links(document)
     counts = Counter({"T": len(document.entities)})
     own_ids = []
     for link in links:
@@ -121,6 +123,15 @@ def _attribute_links(entity: Entity) -> Iterator[Link]:
         yield Link("", "note", "AttributeScores", on_it, text=text)
 
 
+def _concept_links(document: Document) -> Iterator[Link]:
+    """A link for each concept that has none yet. Runners-up would read as a person's choices."""
+    linked = {(x.arguments[0][1], x.value) for x in document.links if x.kind == "normalisation"}
+    for entity in document.entities:
+        for id, name, score in entity.concepts:
+            if score == entity.concepts[0].score and (entity, id) not in linked:
+                yield Link("", "normalisation", REFERENCE, (("", entity),), id, name)
+
+
 def _body(link: Link, arguments: list[tuple[str, str, str]], declared: Declared) -> str:
     """What follows the id. Each argument is a role, and its target's id and type."""
     head = label = escaped(link.label)
@@ -138,6 +149,8 @@ def _body(link: Link, arguments: list[tuple[str, str, str]], declared: Declared)
         for role in ("Arg1", "Arg2"):
             declared["relations"][label][role].update(type for _, _, type in arguments)
         declared["relations"][label]["<REL-TYPE>"].add("symmetric-transitive")
+    elif link.kind == "normalisation" and not re.fullmatch(".+:.+", value):
+        value = brat_conf.NO_VOCABULARY + value
     elif link.kind == "attribute":
         declared["attributes"][label]["Arg"].add(arguments[0][2])
         if value:

@@ -5,14 +5,15 @@ import zlib
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from nestner.document import Document, Span
+from nestner.document import Concept, Document, Span
 from nestner.errors import NestnerError
 from nestner.extras import require
 from nestner.formats.io import fields, json_text, limits
 from nestner.formats.io.source import BLOCK_BYTES, Source
 from nestner.formats.notes import Notes, listed
 from nestner.formats.spans.annotators import Item, Task
-from nestner.formats.spans.offsets import Mention, place
+from nestner.formats.spans.details import concepts_in, joined_ids
+from nestner.formats.spans.offsets import RawSpan, place
 from nestner.formats.spans.tokenised import Tokens
 
 _GROUP, _ENTS = "sc", "ents"
@@ -87,19 +88,21 @@ def _as_record(doc: Any) -> dict[str, Any]:
     }
 
 
-def _mentions(spans: Any, scores: Any, details: dict[Any, Any]) -> list[Mention]:
+def _mentions(spans: Any, scores: Any, details: dict[Any, Any]) -> list[RawSpan]:
     given = map(float, scores) if len(scores) == len(spans) else [None] * len(spans)
     mentions = []
     for span, score in zip(spans, given, strict=True):
         at = span.start_char, span.end_char
         own = details.get(span.id, {})
         mentions.append(
-            Mention(
+            RawSpan(
                 [(int(start), int(end)) for start, end in own.get("fragments") or [at]],
                 span.label_,
                 score=score,
                 attributes=details.get(at, {}) | own.get("attributes", {}),
                 attribute_scores=own.get("attribute_scores"),
+                concepts=tuple(Concept(**each) for each in own.get("concepts", ()))
+                or concepts_in(span.kb_id_),
             )
         )
     return mentions
@@ -153,7 +156,8 @@ def _as_doc(document: Document, vocab: Any, notes: Notes) -> Any:
     at_place: dict[Span, object] = {}
     for entity in document.entities:
         first, stop = tokens.range_of_entity(entity)
-        spans.append(SpacySpan(doc, numbers[first], numbers[stop - 1] + 1, label=entity.label))
+        edges = numbers[first], numbers[stop - 1] + 1
+        spans.append(SpacySpan(doc, *edges, label=entity.label, kb_id=joined_ids(entity)))
         place = spans[-1].start_char, spans[-1].end_char
         user_data |= {(_EXTENSION, name, *place): x for name, x in entity.attributes.items()}
         is_shared = at_place.setdefault(place, entity.attributes) != entity.attributes

@@ -12,7 +12,7 @@ from nestner.formats.io.fields import Record
 from nestner.formats.io.source import Source
 from nestner.formats.notes import Notes, shown
 from nestner.formats.spans.annotators import Task, Version, marked_as_gold
-from nestner.formats.spans.offsets import Mention, place
+from nestner.formats.spans.offsets import RawSpan, place
 from nestner.text.offsets import Counting, OffsetMap
 
 _SPAN_KEYS = ("entities", "label", "labels", "annotations")
@@ -63,7 +63,7 @@ def parse(record: Record, source: Source) -> Task:
     return task
 
 
-def _mention(span: object, key: str) -> Mention:
+def _mention(span: object, key: str) -> RawSpan:
     named = dict(zip(_Span.__struct_fields__, span, strict=False)) if type(span) is list else span
     given = fields.checked(named, _Span, key)
     if isinstance(label := given.label, int):
@@ -71,7 +71,7 @@ def _mention(span: object, key: str) -> Mention:
             f"the label {shown(label)} is a number in Doccano's database. "
             'Export the project again as "JSONL (Text label)".'
         )
-    return Mention(((given.start_offset, given.end_offset),), label)
+    return RawSpan(((given.start_offset, given.end_offset),), label)
 
 
 def write(documents: Iterable[Document], notes: Notes) -> Iterator[str]:

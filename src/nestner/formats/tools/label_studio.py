@@ -14,7 +14,7 @@ from nestner.formats.io.fields import Record
 from nestner.formats.io.source import Source
 from nestner.formats.notes import Notes, listed, shown
 from nestner.formats.spans.annotators import NEVER_ANNOTATED, Task, Version, marked_as_gold
-from nestner.formats.spans.offsets import Mention, place
+from nestner.formats.spans.offsets import RawSpan, place
 
 PREDICTIONS = "predictions"
 _NOT_IN_TEXT = ("startOffset", "hypertextlabels", "paragraphlabels")
@@ -165,7 +165,7 @@ def _choices(value: Record) -> str:
     return "|".join(sorted([*chosen, *map("/".join, paths)]))
 
 
-def _mentions(results: list[_Result], source: Source) -> list[Mention]:
+def _mentions(results: list[_Result], source: Source) -> list[RawSpan]:
     mentions = []
     for result in results:
         given = result.value
@@ -182,7 +182,7 @@ def _mentions(results: list[_Result], source: Source) -> list[Mention]:
         if not labels:
             source.note_ignored("dropped {n} span{s} with no label", example=shown(result.type))
         parts, attributes = ((value.start, value.end),), result.attributes
-        mentions += [Mention(parts, x, value.text, score, attributes=attributes) for x in labels]
+        mentions += [RawSpan(parts, x, value.text, score, attributes=attributes) for x in labels]
     return mentions
 
 
@@ -195,7 +195,7 @@ def _strings(data: Record, path: str = "") -> Iterator[tuple[str, str]]:
 
 
 def _text(
-    data: Record, targets: set[str], mentions: list[Mention], source: Source
+    data: Record, targets: set[str], mentions: list[RawSpan], source: Source
 ) -> tuple[str, dict[str, Any]]:
     """The annotated text, whose key the user chose, and the rest of the task's data."""
     strings = dict(_strings(data))
@@ -219,7 +219,7 @@ def _text(
     return text, others
 
 
-def _refuse_link(text: str, mentions: list[Mention]) -> None:
+def _refuse_link(text: str, mentions: list[RawSpan]) -> None:
     if not _LINK.fullmatch(text):
         return
     if mentions:
@@ -235,7 +235,7 @@ def _refuse_link(text: str, mentions: list[Mention]) -> None:
 
 def _version(
     blank: Document,
-    mentions: list[Mention],
+    mentions: list[RawSpan],
     annotation: Record,
     who: str,
     number: object,

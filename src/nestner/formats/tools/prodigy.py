@@ -12,7 +12,7 @@ from nestner.formats.io.fields import Record
 from nestner.formats.io.source import Source
 from nestner.formats.notes import Notes
 from nestner.formats.spans.annotators import Task, Version, marked_as_gold
-from nestner.formats.spans.offsets import Mention, place
+from nestner.formats.spans.offsets import RawSpan, place
 from nestner.formats.spans.tokenised import Tokens
 
 _OWN_KEYS = frozenset({"id", "text", "tokens", "spans", "answer", "meta", "versions", "sessions"})
@@ -108,7 +108,7 @@ def _spans(text: str, tokens: list[dict[str, Any]]) -> list[Span] | None:
     return spans or None
 
 
-def _mention(span: _Span, tokens: list[dict[str, Any]], scored: bool) -> Mention:
+def _mention(span: _Span, tokens: list[dict[str, Any]], scored: bool) -> RawSpan:
     start, end, surface = span.start, span.end, span.text
     if surface is None and span.token_start is not None and span.token_end is not None:
         covered = tokens[span.token_start : span.token_end + 1]
@@ -118,7 +118,7 @@ def _mention(span: _Span, tokens: list[dict[str, Any]], scored: bool) -> Mention
             for token, following in zip(covered, [*covered[1:], None], strict=True):
                 spaced = following is not None and following.get("start") != token.get("end")
                 surface += str(token.get("text")) + " " * spaced
-    return Mention(((start, end),), span.label, surface, span.score if scored else None)
+    return RawSpan(((start, end),), span.label, surface, span.score if scored else None)
 
 
 def write(documents: Iterable[Document], notes: Notes) -> Iterator[str]:

@@ -10,7 +10,7 @@ from nestner.errors import NestnerError
 from nestner.formats.io.source import Source
 from nestner.formats.notes import listed, shown
 from nestner.formats.spans.annotators import Item, Task
-from nestner.formats.spans.offsets import Mention, distinct, make_entity, padding
+from nestner.formats.spans.offsets import RawSpan, distinct, make_entity, padding
 from nestner.text.offsets import Counting, OffsetMap
 
 _ROW = re.compile(r"\d+-\d+(\.\d+)?\t(\d{1,12})-(\d{1,12})\t")
@@ -142,7 +142,7 @@ def _document(
     for key, (start, end, label) in spans.items():
         source.note("dropped {n} span{s} with no label or no width", not label or start == end)
         if label and start < end:
-            mention = Mention((), label, attributes=attributes.get(key))
+            mention = RawSpan((), label, attributes=attributes.get(key))
             entities.append(make_entity(text, [(start, end)], mention, source))
     return Document(text, distinct(entities, source), id=name, tokens=tokens, sentences=bounds)
 
