@@ -1,8 +1,10 @@
 import json
+import os
 import shutil
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -36,6 +38,8 @@ def project(tmp_path, monkeypatch):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text(content)
     (tmp_path / "link.jsonl").symlink_to(tmp_path / "c/one.jsonl")
+    (tmp_path / "links").mkdir()
+    (tmp_path / "links/one.jsonl").symlink_to(tmp_path / "c/one.jsonl")
     monkeypatch.chdir(tmp_path)
     return tmp_path
 
@@ -52,6 +56,12 @@ def project(tmp_path, monkeypatch):
         "convert b b/annotation.conf",
         "convert b/a.ann b --to brat --overwrite",
         "convert c c/one.jsonl",
+        "convert c c/one.jsonl --overwrite",
+        "convert c/one.jsonl c/one.jsonl --overwrite --skip-bad",
+        "predict c -o c/one.jsonl --overwrite",
+        "predict links -o c/one.jsonl --overwrite",
+        "pick n.csv -m genia --labelled c -o c/two.jsonl --overwrite",
+        "predict --text p53 --terms n.csv -o n.csv --overwrite",
         "convert c link.jsonl",
         "evaluate b --pred b --report b/a.ann",
         "evaluate c --pred c --errors c/two.jsonl",
@@ -81,7 +91,9 @@ def test_a_redirected_input_is_not_replaced(cli, project, monkeypatch, stream, m
 
 def test_the_model_is_an_input(cli, project):
     model = shutil.copytree(locate("genia"), project / "model")
-    assert cli("predict", "n.csv", "-m", model, "-o", model / "config.json").code == 1
+    assert (
+        cli("predict", "n.csv", "-m", model, "-o", model / "config.json", "--overwrite").code == 1
+    )
     assert cli("predict", "n.csv", "-m", model, "-o", model / "tagged.jsonl").code == 0
 
 
@@ -99,33 +111,95 @@ def test_a_program_keeps_the_texts_that_await_annotation(project):
     assert [each.text for each in nestner.read("b")] == ["one", "two"]
 
 
+@pytest.fixture(params=["with inodes", "without"])
+def any_drive(request, monkeypatch):
+    """Some drives on Windows give every file the inode 0."""
+    real = Path.stat
+
+    def stat(path, **options):
+        mode, _, *rest = real(path, **options)
+        return os.stat_result((mode, 0, *rest))
+
+    if request.param == "without":
+        monkeypatch.setattr(Path, "stat", stat)
+
+
 @pytest.mark.parametrize(
     "command",
     [
-        "convert c c/all.jsonl",
-        "convert c c/brat --to brat --overwrite",
-        "predict c -o c/tagged.jsonl",
-        "predict c -o tagged --to brat --overwrite",
-        "split c -o c/parts --test 0 --overwrite",
-        "split c -o parts --test 0 --to brat --overwrite",
-        "evaluate b --pred b --report b/report.html --errors b/errors.csv",
+        "convert c all.jsonl",
+        "convert c brat --to brat",
+        "predict c -o tagged.csv",
+        "pick c -m genia -o picked.jsonl",
+        "show c -o index.html",
+        "split c -o parts --test 0 --to brat",
+        "export genia -o copy",
     ],
 )
-def test_a_second_run_gives_the_same(cli, project, command):
+def test_an_output_is_replaced_only_when_asked(cli, project, any_drive, command):
+    before = snapshot(project)
     assert cli(*command.split()).code == 0
     first = snapshot(project)
-    assert (cli(*command.split()).code, snapshot(project)) == (0, first)
+    edited = max(path for path in first.keys() - before.keys() if path.suffix != ".conf")
+    edited.write_text("edited")
+    refused = cli(*command.split())
+    assert (refused.code, edited.read_text()) == (1, "edited")
+    assert "pass --overwrite" in refused.err
+    assert (cli(*command.split(), "--overwrite").code, snapshot(project)) == (0, first)
 
 
-def test_earlier_output_may_grow_but_shrinks_only_when_asked(cli, project):
-    cli("convert", "c", "c/all.jsonl")
-    (project / "c/six.jsonl").write_text(record("six"))
-    cli("convert", "c", "c/all.jsonl")
-    assert len(nestner.read("c/all.jsonl")) == 3
-    (project / "c/two.jsonl").unlink()
-    assert "--overwrite" in cli("convert", "c", "c/all.jsonl").err
-    cli("convert", "c", "c/all.jsonl", "--overwrite")
-    assert [each.text for each in nestner.read("c/all.jsonl")] == ["one", "six"]
+@pytest.mark.parametrize(
+    "command",
+    [
+        "convert bad.jsonl mine.html --to jsonl",
+        "predict bad.jsonl -o mine.html --to jsonl",
+        "pick bad.jsonl -m genia -o mine.html --to jsonl",
+        "show bad.jsonl -o mine.html",
+        "analyze curve bad.jsonl --work work -o mine.png",
+        "analyze gamma bad.jsonl --work work -o mine.png",
+        "analyze boxes bad.jsonl --text a -o mine.png",
+        "analyze nms bad.jsonl -m genia -o mine.png",
+    ],
+)
+def test_the_refusal_comes_before_any_work(cli, project, command):
+    for name in ("bad.jsonl", "mine.html", "mine.png"):
+        (project / name).write_text('{"text": 1}')
+    assert "this file exists" in cli(*command.split()).err
+
+
+@pytest.mark.parametrize("command", ["convert c c/all.jsonl", "split c --test 0 -o c/parts"])
+def test_an_output_in_an_input_folder_is_an_input_the_next_time(cli, project, any_drive, command):
+    assert cli(*command.split()).code == 0
+    for flags in ([], ["--overwrite"]):
+        assert "outside that folder" in cli(*command.split(), *flags).err
+
+
+def test_a_command_rewrites_its_own_work_even_in_an_input_folder(project):
+    with guard.command():
+        guard.reading("c")
+        for content in (b"first", b"second"):
+            with atomic_file("c/state") as stream:
+                stream.write(content)
+    assert (project / "c/state").read_text() == "second"
+
+
+def test_a_file_that_appears_meanwhile_is_not_replaced(project):
+    with guard.command(), pytest.raises(nestner.NestnerError, match="exists"), atomic_file("out"):
+        (project / "out").write_text("theirs")
+    assert (project / "out").read_text() == "theirs"
+
+
+def test_output_that_the_shell_sends_to_an_input_folder_is_not_read(cli, project, monkeypatch):
+    with (project / "c/zero.jsonl").open("w") as file, monkeypatch.context() as patch:
+        patch.setattr(sys, "stdout", file)
+        assert cli("convert", "c", "-").code == 0
+    assert [each.text for each in nestner.read("c/zero.jsonl")] == ["one", "two"]
+
+
+def test_wildcards_are_expanded_in_files_and_not_in_texts(cli, project):
+    (project / "c").rename(project / "c[1]")
+    lines = cli("predict", "c[1]/*.jsonl", "--text", "*.csv").out.splitlines()
+    assert [json.loads(line)["text"] for line in lines] == ["*.csv", "one", "two"]
 
 
 @pytest.mark.parametrize("name", ["train.py", "test/mine.txt"])
@@ -142,7 +216,7 @@ def test_no_draft_stays_behind(project, number):
         f"with atomic_file('out'): signal.raise_signal({int(number)})"
     )
     assert subprocess.run([sys.executable, "-c", program]).returncode != 0
-    assert len(list(project.glob(".out*"))) == (number == signal.SIGKILL)
+    assert len(list(project.glob(".out*.part"))) == (number == signal.SIGKILL)
     with atomic_file("out") as first:
         first.write(b"first")
         with atomic_file("out"):  # must not take the live draft for a dead one
@@ -164,19 +238,3 @@ def test_brat_in_place_keeps_names_that_it_would_not_choose(cli, project):
     texts = {path: text for path, text in snapshot(project).items() if path.suffix == ".txt"}
     assert cli("convert", "b", "b", "--to", "brat", "--overwrite").code == 0
     assert {path: path.read_bytes() for path in project.rglob("*.txt")} == texts
-
-
-@pytest.mark.parametrize("heir_of", ["gone", "gone/config.json"])
-def test_a_deleted_input_no_longer_stands_in_the_way(tmp_path, monkeypatch, heir_of):
-    """A file system may give its identity to a new file."""
-    (tmp_path / "gone").mkdir()
-    (tmp_path / "gone" / "config.json").touch()
-    real, output = guard._identities, tmp_path / "best.toml"
-    reused = real(tmp_path / heir_of)
-    monkeypatch.setattr(guard, "_identities", lambda *at: reused if at == (output,) else real(*at))
-    with guard.command():
-        guard.reading(tmp_path / "gone" / "config.json")
-        with pytest.raises(nestner.NestnerError, match="input"):
-            guard.check_folder(output)
-        shutil.rmtree(tmp_path / "gone")
-        guard.check_folder(output)

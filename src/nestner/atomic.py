@@ -8,7 +8,7 @@ import signal
 import sys
 import threading
 from collections.abc import Collection, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -28,6 +28,7 @@ def atomic_file(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             with given.open("wb") as stream:
                 yield stream
             return
+        guard.will_write(given)
         target = given.resolve()
         with guard.writing(given), _draft(target, is_folder=False) as draft:
             with draft.open("wb") as stream:
@@ -36,7 +37,7 @@ def atomic_file(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
                 yield stream
                 stream.flush()
                 os.fsync(stream.fileno())
-            guard.check_replacement(given, draft)
+            guard.will_write(given)  # it may have appeared meanwhile
             draft.replace(target)
 
 
@@ -96,31 +97,30 @@ def _swap_in(draft: Path, target: Path) -> None:
 @contextmanager
 def _draft(target: Path, *, is_folder: bool) -> Iterator[Path]:
     """A hidden place beside `target`. It holds users' texts, so it must not stay behind."""
-    pattern = f".{glob.escape(target.name[:48])}.{'?' * 8}.part"
-    for earlier in target.parent.glob(pattern):
-        with suppress(OSError), _locked(earlier):  # the lock is free if its writer was killed
-            _remove(earlier)
+    remove_dead_drafts(target.parent, glob.escape(target.name[:48]))
     draft = _sibling(target, "part")
     with _exiting_on_signals(), ExitStack() as stack:
+        stack.callback(_remove, draft.with_suffix(".lock"))
+        with suppress(OSError, NotImplementedError):  # some file systems have no locks
+            stack.enter_context(_lock_of(draft))
         stack.callback(_remove, draft)
         (draft.mkdir if is_folder else draft.touch)()
-        with suppress(OSError):  # some file systems have no locks
-            stack.enter_context(_locked(draft))
         yield draft
 
 
-@contextmanager
-def _locked(path: Path) -> Iterator[None]:
-    if sys.platform == "win32":
-        raise OSError
-    import fcntl
+def remove_dead_drafts(folder: Path, pattern: str) -> None:
+    """Delete the drafts that a killed process left, of the names that match `pattern`."""
+    for draft in folder.glob(f".{pattern}.{'?' * 8}.part"):
+        with suppress(OSError, NotImplementedError):  # a live writer holds the lock
+            with _lock_of(draft):
+                _remove(draft)
+            _remove(draft.with_suffix(".lock"))
 
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        yield
-    finally:
-        os.close(descriptor)
+
+def _lock_of(draft: Path) -> AbstractContextManager[object]:
+    from filelock import FileLock  # which is slow to import
+
+    return FileLock(draft.with_suffix(".lock"), timeout=0)
 
 
 def _remove(path: Path) -> None:

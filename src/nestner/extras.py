@@ -10,8 +10,7 @@ _MODULES = {
     "ray": ("ray", "pyarrow", "pandas"),
     "serve": ("fastapi", "httptools", "prometheus_client", "uvicorn"),
     "spacy": ("spacy",),
-    "train": ("torch", "accelerate", "filelock", "onnx", "optuna", "safetensors", "transformers"),
-    "pretrain": ("gensim",),
+    "train": ("torch", "accelerate", "gensim", "onnx", "optuna", "safetensors", "transformers"),
 }
 
 

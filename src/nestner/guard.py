@@ -1,7 +1,9 @@
-"""Keeps a command from replacing what it reads, and from reading what it writes.
+"""The one rule for a command's outputs.
 
-Readers declare their paths to `reading`, and `atomic` declares every output to `writing`, in
-either order. So no command compares paths itself.
+A command replaces an existing file only with `--overwrite`, and never one that it reads or would
+have read. Readers declare their paths to `reading`, and `atomic` declares every output to
+`writing`, in either order. So no command compares paths itself. A command that works before it
+writes calls `will_write` first, so that it is refused at once.
 """
 
 import os
@@ -15,25 +17,26 @@ from typing import Any
 
 from nestner.errors import NestnerError
 
-# Reports, pages and checkpoints differ from run to run, so they are known by how they begin.
-_SAME_BEGINNING = {".csv": 32, ".html": 15, ".htm": 15, ".safetensors": 0}
 _AN_INPUT = "the output would replace an input. Choose another name."
+_IN_AN_INPUT = (
+    "the output would replace an input, because it is in a folder that is read. "
+    "Choose another name, outside that folder."
+)
 
-_Identity = tuple[int, int]
+# A device and an inode, which hold through links and on standard streams, or else a full path.
+_Identity = tuple[int, int] | str
 
 
 @dataclass
 class _Command:
-    """Files are known by their identity, which holds through links and on standard input."""
+    """Paths are kept, because a deleted file's identity may pass to another file."""
 
-    inputs: set[_Identity] = field(default_factory=set)
-    input_folders: set[_Identity] = field(default_factory=set)
-    around_inputs: set[_Identity] = field(default_factory=set)
-    read_at: dict[_Identity, Path] = field(default_factory=dict)
-    outputs: dict[_Identity, Path | str] = field(default_factory=dict)
-    left_out: set[_Identity] = field(default_factory=set)
-    written: set[Path] = field(default_factory=set)
-    overwrite: bool | None = None  # None where the command has no such flag
+    inputs: set[Path] = field(default_factory=set)
+    standard_input: _Identity | None = None
+    standard_output: _Identity | None = None
+    to_replace: set[Path] = field(default_factory=set)
+    own: set[Path] = field(default_factory=set)
+    overwrite: bool = False
     in_place: bool = False
 
 
@@ -43,9 +46,9 @@ _command: _Command | None = None
 
 @contextmanager
 def command() -> Iterator[None]:
-    """One run of the command line. Outside it, a program may write over what it has read."""
+    """One run of the command line. Outside it, a program may write over any file."""
     global _command
-    _command = _Command(outputs=dict.fromkeys(_redirected(sys.stdout), "standard output"))
+    _command = _Command(standard_output=_redirected(sys.stdout))
     try:
         yield
     finally:
@@ -53,104 +56,110 @@ def command() -> Iterator[None]:
 
 
 def allow(*, overwrite: bool, in_place: bool = False) -> None:
-    """Say what the user asked to replace: a file in an input folder, or even the input itself."""
+    """Say what the user asked to replace: existing outputs, or even the input itself."""
     if _command:
         _command.overwrite, _command.in_place = overwrite, in_place
 
 
-def reading(path: str | Path) -> None:
-    """Declare an input: a file, a folder, or "-"."""
+def keeps_state_in(folder: Path) -> None:
+    """Declare a folder of checkpoints or runs, whose files are updated without `--overwrite`."""
     if _command:
-        if path == "-":
-            _command.inputs |= _redirected(sys.stdin)
-        elif Path(path).is_dir():
-            _command.input_folders |= _identities(path)
-        elif Path(path).is_file():
-            _command.inputs |= _identities(path)
-        if path != "-":
-            real = Path(os.path.realpath(path))
-            around = {each: folder for folder in real.parents for each in _identities(folder)}
-            _command.around_inputs.update(around)
-            _command.read_at |= around | dict.fromkeys(_identities(real), real)
-        for identity, output in _command.outputs.items():
-            _check_apart(identity, output, _command)
+        _command.own.add(_real(folder))
+
+
+def reading(*paths: str | Path | None) -> None:
+    """Declare inputs: files, folders, or "-". A None, as of a flag left out, is passed over."""
+    if not (run := _command):
+        return
+    if "-" in paths:
+        run.standard_input = _redirected(sys.stdin)
+    inputs = {_real(path) for path in paths if path and path != "-"}
+    run.inputs |= inputs
+    if run.standard_output and run.standard_output in {run.standard_input, *map(_identity, inputs)}:
+        raise NestnerError(_AN_INPUT, "standard output")
+    for output in run.to_replace:
+        _check_apart(output, inputs, run)
 
 
 def is_output(found: Path) -> bool:
-    """Whether a file or a folder inside an input folder is being written, and so is no input."""
-    if not (_command and _command.outputs):
+    """Whether a file in an input folder is where the shell sends this command's output.
+
+    Any other output that turns up there, as through a link, is refused.
+    """
+    if not ((run := _command) and (run.standard_output or run.to_replace)):
         return False
-    outputs = _identities(found) & _command.outputs.keys()
-    _command.left_out |= outputs
-    if outputs and is_in_place(found.parent) and list(found.parent.glob("[!.]*")) == [found]:
-        raise NestnerError(_AN_INPUT, found)  # there is nothing else to read
-    return bool(outputs)
+    identity = _identity(found)
+    for output in run.to_replace:
+        if identity == _identity(output) and not is_in_place(output):
+            raise NestnerError(_IN_AN_INPUT, output)
+    return identity is not None and identity == run.standard_output
 
 
-def is_in_place(folder: Path) -> bool:
-    return bool(_command and _identities(folder) & _command.input_folders)
+def is_in_place(path: Path) -> bool:
+    """Whether this output is itself one of the inputs."""
+    return bool(_command and _is_among(path, _command.inputs, _command))
+
+
+def will_write(*paths: str | Path | None) -> None:
+    """Refuse now the files or folders that could not be written after the work."""
+    outputs = [Path(path) for path in paths if path and path != "-"]
+    for number, path in enumerate(outputs):
+        if _real(path) in map(_real, outputs[:number]):
+            raise NestnerError("two outputs have this name. Choose another.", path)
+        _check_name(path)
+        check_folder(path)
+        if _command and _is_at_stake(path, _command) and not _command.overwrite:
+            state = "the folder is not empty" if path.is_dir() else "this file exists"
+            raise NestnerError(f"{state}. Choose another name, or pass --overwrite.", path)
+
+
+def check_folder(path: Path) -> None:
+    """Keep an output apart from all inputs, from now on. Whether it may exist is not checked."""
+    if _command and _is_at_stake(path, _command):
+        _check_apart(path, _command.inputs, _command)
+        _command.to_replace.add(path)
 
 
 @contextmanager
 def writing(path: Path) -> Iterator[None]:
-    """Declare an output for as long as it is being written."""
+    """Declare an output while it is written. Afterwards the command may read or write it again."""
     _check_name(path)
-    run, own = _command or _Command(), _identities(path)
-    for identity in own:
-        _check_apart(identity, path, run)
-        run.outputs[identity] = path
-    try:
-        yield
-        run.written.add(path)
-    finally:
-        for identity in own:
-            run.outputs.pop(identity, None)
+    check_folder(path)
+    yield
+    if _command:
+        _command.to_replace.discard(path)
+        _command.own.add(_real(path))
 
 
-def check_folder(path: Path) -> None:
-    """Refuse early a folder that `writing` would refuse."""
-    for identity in _identities(path):
-        _check_apart(identity, path, _command or _Command())
+def _is_at_stake(path: Path, run: _Command) -> bool:
+    """Nothing is lost with an empty folder, a device, a pipe, or the command's own work."""
+    real = _real(path)
+    has_content = any(path.iterdir()) if path.is_dir() else path.is_file()
+    return has_content and run.own.isdisjoint([real, *real.parents])
 
 
-def check_replacement(path: Path, draft: Path) -> None:
-    """Unasked, a file in an input folder gives way only to a new version of itself."""
-    run = _command
-    if not run or run.overwrite or path in run.written or not path.exists():
-        return
-    around = _identities(*path.resolve().parents)
-    if (around & run.input_folders or _identities(path) & run.left_out) and _loses(path, draft):
-        remedy = "delete it" if run.overwrite is None else "pass --overwrite"
-        raise NestnerError(
-            "the output would replace an input: this file is in a folder that is read, and holds "
-            f"what the output lacks. Choose another name, or {remedy} if it is earlier output.",
-            path,
-        )
+def _check_apart(output: Path, inputs: set[Path], run: _Command) -> None:
+    if _is_among(output, inputs, run):
+        if not run.in_place:
+            raise NestnerError(_AN_INPUT, output)
+        if not run.overwrite:
+            raise NestnerError(
+                "this is the input. Choose another name, or pass --overwrite.", output
+            )
+    elif output.is_dir() and _is_among(output, {up for each in inputs for up in each.parents}, run):
+        raise NestnerError("an input is in this folder. Choose another.", output)
+    elif not {*map(_identity, inputs)}.isdisjoint(map(_identity, _real(output).parents)):
+        raise NestnerError(_IN_AN_INPUT, output)
 
 
-def _loses(path: Path, draft: Path) -> bool:
-    size = _SAME_BEGINNING.get(path.suffix.lower())
-    with path.open("rb") as old, draft.open("rb") as new:
-        if size is not None:
-            return old.read(size) != new.read(size)
-        return not set(map(hash, new)).issuperset(map(hash, old))
-
-
-def _check_apart(output: _Identity, name: Path | str, run: _Command) -> None:
-    if output in run.read_at and output not in _identities(run.read_at[output]):
-        return  # that input was deleted, and the system has given its identity to another file
-    if output in run.inputs or output in run.input_folders:
-        if run.in_place and not run.overwrite:
-            raise NestnerError("this is the input. Choose another name, or pass --overwrite.", name)
-        if not run.in_place or isinstance(name, str):
-            raise NestnerError(_AN_INPUT, name)
-    elif output in run.around_inputs:
-        raise NestnerError("the input is in this folder. Choose another.", name)
+def _is_among(output: Path, paths: set[Path], run: _Command) -> bool:
+    identity = _identity(output)
+    return identity is not None and identity in {run.standard_input, *map(_identity, paths)}
 
 
 def _check_name(path: Path) -> None:
     """Half of a brat pair is never an output, whoever reads it."""
-    for name in (path, path.resolve()):
+    for name in (path, _real(path)):
         suffix = name.suffix.lower()
         if suffix == ".ann" or (suffix == ".txt" and name.with_suffix(".ann").exists()):
             raise NestnerError(
@@ -158,19 +167,23 @@ def _check_name(path: Path) -> None:
             )
 
 
-def _identities(*paths: str | Path) -> set[_Identity]:
-    found = set()
-    for path in paths:
-        with suppress(OSError):
-            status = Path(path).stat()
-            found.add((status.st_dev, status.st_ino))
-    return found
+def _real(path: str | Path) -> Path:
+    return Path(os.path.realpath(path))
 
 
-def _redirected(stream: Any) -> set[_Identity]:
+def _identity(path: Path) -> _Identity | None:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    # Some network and cloud drives on Windows give every file the inode 0.
+    return (status.st_dev, status.st_ino) if status.st_ino else os.path.normcase(_real(path))
+
+
+def _redirected(stream: Any) -> _Identity | None:
     """The file behind a standard stream, if it is no terminal or pipe."""
     with suppress(OSError, ValueError, AttributeError):
         status = os.fstat(stream.fileno())
-        if stat.S_ISREG(status.st_mode):
-            return {(status.st_dev, status.st_ino)}
-    return set()
+        if stat.S_ISREG(status.st_mode) and status.st_ino:
+            return status.st_dev, status.st_ino
+    return None

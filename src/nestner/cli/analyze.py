@@ -8,9 +8,11 @@ from typing import Annotated, TypeVar
 
 from typer import Argument, Option, Typer
 
+from nestner import guard
 from nestner.architectures.presets import resolve
 from nestner.cli.flags import training as options
 from nestner.cli.flags.groups import with_flag_groups
+from nestner.cli.flags.writing import Overwrite
 from nestner.config.settings import Config
 from nestner.document import Document
 from nestner.errors import NestnerError
@@ -50,11 +52,12 @@ def curve(
     shares: Annotated[str, Option(metavar="LIST", help="The parts of TRAIN.")] = "0.125,0.25,0.5,1",
     preset: options.Preset = None,
     encoder: options.Encoder = None,
+    overwrite: Overwrite = False,
     *,
     reading: ReadOptions,
 ) -> None:
     """Would more labels help? Trains on growing parts of TRAIN, and draws dev F1 for each label."""
-    check_figure_path(output)
+    _check_output(output, data.train, data.dev)
     parts = _numbers(shares, float, "--shares")
     if not all(0 < share <= 1 for share in parts):
         raise NestnerError("--shares takes numbers above 0, up to 1.")
@@ -81,11 +84,12 @@ def gamma(
     work: Work,
     values: Values = _TENTHS,
     preset: BoxPreset = None,
+    overwrite: Overwrite = False,
     *,
     reading: ReadOptions,
 ) -> None:
     """Dev scores against gamma, the overlap that makes a box positive. Trains a model for each."""
-    check_figure_path(output)
+    _check_output(output, data.train, data.dev)
     base = _box_settings(preset, settings)
     configs = _with_each("boxes.gamma", values, base)
 
@@ -108,12 +112,12 @@ def nms(
         str | None, Option(help="blind, per-class or soft. By default, the model's own.")
     ] = None,
     threads: options.TaggingThreads = None,
+    overwrite: Overwrite = False,
     *,
     reading: ReadOptions,
 ) -> None:
     """Scores against lambda, the overlap above which NMS deletes a box. Trains nothing."""
-
-    check_figure_path(output)
+    _check_output(output, gold)
     documents, curves = list(stream(gold, reading)), {}
     if not any(document.entities for document in documents):
         raise NestnerError("there are no entities to score against.", gold)
@@ -138,11 +142,12 @@ def boxes(
     text: Annotated[str, Option(help="The sentence to follow.")],
     at: Annotated[str, Option(metavar="LIST", help="The epochs to draw.")] = "0,1,2,5,10,20",
     preset: BoxPreset = None,
+    overwrite: Overwrite = False,
     *,
     reading: ReadOptions,
 ) -> None:
     """Train a model, and draw one sentence's boxes as they move from epoch to epoch."""
-    check_figure_path(output)
+    _check_output(output, data.train, data.dev)
     epochs = _numbers(at, int, "--at")
     if epochs[0] < 0:
         raise NestnerError("--at takes epochs from 0 up.")
@@ -167,6 +172,12 @@ def boxes(
         raise NestnerError(f"training ended before epoch {epochs[0]}.")
     draw_boxes(output, paragraphs[0].words, by_epoch)
     log.info("Wrote %s.", output)
+
+
+def _check_output(figure: Path, *inputs: str | None) -> None:
+    check_figure_path(figure)
+    guard.reading(*inputs)
+    guard.will_write(figure)
 
 
 def _box_settings(preset: str | None, settings: options.Settings) -> Config:

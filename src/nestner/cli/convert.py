@@ -1,16 +1,18 @@
 """`nestner convert`"""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from nestner import guard
 from nestner.cli.flags.groups import with_flag_groups
-from nestner.cli.flags.writing import OutputFormat, Sentences, each_of
+from nestner.cli.flags.writing import OutputFormat, Overwrite, Sentences, each_of
 from nestner.errors import NestnerError
 from nestner.formats.api import ReadOptions, stream, write
 from nestner.formats.label_sets import covering
 from nestner.formats.relabelling import relabelled
+from nestner.formats.writing import output_format
 
 _Labels = list[str] | None
 
@@ -38,9 +40,7 @@ def convert(
     flat: Annotated[
         bool, typer.Option("--flat", help="Record that nobody looked for nested labels.")
     ] = False,
-    overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Replace a brat folder, or the input itself.")
-    ] = False,
+    overwrite: Overwrite = False,
     sentences: Sentences = False,
     *,
     reading: ReadOptions,
@@ -48,6 +48,10 @@ def convert(
     """Convert annotated data to another format, and rename or drop labels."""
     guard.allow(overwrite=overwrite, in_place=True)
     guard.reading(source)
+    output_format(target, to)
+    if reading.skip_bad and Path(target).is_file() and guard.is_in_place(Path(target)):
+        raise NestnerError("in place, --skip-bad would lose the bad records. Choose another name.")
+    guard.will_write(target)
     documents = stream(source, reading)
     if rename or keep or drop:
         pairs = [_pair(rule) for rule in each_of(rename)]

@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from nestner.cli.flags import training as options
 from nestner.cli.flags.groups import with_flag_groups
+from nestner.cli.flags.writing import Overwrite
 from nestner.export.destination import Destination
 from nestner.export.ensembling import write_ensemble
 from nestner.formats.api import ReadOptions, stream
@@ -20,7 +21,7 @@ def ensemble(
     output: options.Output,
     dev: Annotated[str, Option(help="Annotated text, which chooses the threshold.")],
     threads: options.TaggingThreads = None,
-    overwrite: options.Overwrite = False,
+    overwrite: Overwrite = False,
     *,
     reading: ReadOptions,
 ) -> None:

@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 from nestner.cli.flags import training as options
 from nestner.cli.flags.groups import with_flag_groups
+from nestner.cli.flags.writing import Overwrite
 from nestner.errors import NestnerError
 from nestner.export.deployment import write_copy, write_int8
 from nestner.export.destination import Destination
@@ -28,7 +29,7 @@ def export(
         float, Option(min=0, metavar="POINTS", help="The F1 that int8 may cost.")
     ] = 0.5,
     threads: options.TaggingThreads = None,
-    overwrite: options.Overwrite = False,
+    overwrite: Overwrite = False,
     *,
     reading: ReadOptions,
 ) -> None:

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from nestner import guard
 from nestner.cli.flags.groups import with_flag_groups
-from nestner.cli.flags.writing import OutputFormat
+from nestner.cli.flags.writing import OutputFormat, Overwrite
 from nestner.errors import NestnerError
 from nestner.formats.api import ReadOptions, stream, stream_texts, write
 from nestner.formats.writing import output_format
@@ -26,16 +26,15 @@ def pick(
         list[str] | None, Option(metavar="FILE", help="Leave out the texts in it; repeatable.")
     ] = None,
     to: OutputFormat = None,
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace a brat folder.")] = False,
+    overwrite: Overwrite = False,
     threads: Annotated[int | None, Option(help="By default, the cores, up to 8.")] = None,
     *,
     reading: ReadOptions,
 ) -> None:
     """Choose the texts that are most worth labelling next, and pre-annotate them."""
-    guard.allow(overwrite=overwrite)
-    for path in (*inputs, *(labelled or ())):
-        guard.reading(path)
     output_format(output, to)
+    guard.reading(*inputs, *labelled or ())
+    guard.will_write(output)
     tagger = load(model, threads=threads)
     # The flags on how to read are about the raw texts. Of these, only the texts matter.
     own = ReadOptions(annotator="union")

@@ -34,8 +34,6 @@ def pretrain(
     if not units and not dimensions:
         raise NestnerError("with --units 0 and --dimensions 0 there is nothing to train.")
     require("train", "Pretraining")
-    if dimensions:
-        require("pretrain", "Training word vectors")
     from nestner.training.pretrained import pretraining
 
     documents = (document for path in paths for document in stream_texts(path, reading))

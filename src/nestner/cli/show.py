@@ -5,7 +5,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from nestner import guard
 from nestner.cli.flags.groups import with_flag_groups
+from nestner.cli.flags.writing import Overwrite
 from nestner.errors import NestnerError
 from nestner.formats.api import ReadOptions
 from nestner.log import log
@@ -17,6 +19,7 @@ def show(
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="OUT.html", help="Write one HTML page.")
     ] = None,
+    overwrite: Overwrite = False,
     *,
     reading: ReadOptions,
 ) -> None:
@@ -33,6 +36,8 @@ def show(
     # This also keeps a slip of the hand from replacing annotations with their picture.
     if output.suffix.lower() not in (".html", ".htm"):
         raise NestnerError("the output is a web page. Give a name that ends in .html.", output)
+    guard.reading(file)
+    guard.will_write(output)
     title = "standard input" if file == "-" else Path(file).name or file
     pieces = documents_page(list(documents), title)
     with atomic_file(output) as page:

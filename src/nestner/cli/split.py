@@ -8,7 +8,7 @@ import typer
 from nestner import guard
 from nestner.atomic import atomic_folder
 from nestner.cli.flags.groups import with_flag_groups
-from nestner.cli.flags.writing import OutputFormat
+from nestner.cli.flags.writing import OutputFormat, Overwrite
 from nestner.formats.api import ReadOptions, stream
 from nestner.formats.registry import WRITERS, format_name
 from nestner.formats.splitting import split_documents
@@ -31,9 +31,7 @@ def split(
     ] = None,
     seed: Annotated[int, typer.Option(metavar="N", help="Another seed, another split.")] = 0,
     to: OutputFormat = None,
-    overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Replace an earlier split in the folder.")
-    ] = False,
+    overwrite: Overwrite = False,
     *,
     reading: ReadOptions,
 ) -> None:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 import optuna
+from filelock import FileLock
 from optuna.distributions import BaseDistribution, FloatDistribution, IntDistribution
 from optuna.storages.journal import JournalFileBackend, JournalStorage
 from optuna.trial import FrozenTrial, TrialState
@@ -35,8 +36,11 @@ def search(workspace: Workspace, base: Config, space: Space, trials: int) -> lis
     """The trials so far, best first. Only the best one's model is kept."""
     workspace.pin_settings("base.toml", base)
     workspace.pin("space.json", msgspec.json.encode(space).decode(), "another search space")
+    journal = workspace.folder / "optuna.journal"
+    # Optuna's own lock is a symbolic link, which Windows refuses, and which outlives a kill.
+    lock: Any = FileLock(journal.with_suffix(".lock"))
     with _quiet_optuna():
-        storage = JournalStorage(JournalFileBackend(str(workspace.folder / "optuna.journal")))
+        storage = JournalStorage(JournalFileBackend(str(journal), lock_obj=lock))
         study = optuna.create_study(
             storage=storage, study_name="nestner", direction="maximize", load_if_exists=True
         )

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
+from nestner import guard
 from nestner.architectures.presets import resolve
 from nestner.atomic import atomic_file
 from nestner.config.keys import as_toml
@@ -42,6 +43,7 @@ class Workspace:
         self.dev = list(dev)
         if folder.is_file() or (not (folder / _MARKER).exists() and any(folder.glob("*"))):
             raise NestnerError("this holds something else. Choose a new folder.", folder)
+        guard.keeps_state_in(folder)
         data = fingerprint(self.train, self.dev)
         marker = {"format_version": FORMAT_VERSION, "kind": kind, "data": data}
         self.pin(_MARKER, json.dumps(marker) + "\n", "another experiment, or other data")

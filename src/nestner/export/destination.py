@@ -5,7 +5,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from nestner.atomic import atomic_folder, check_folder_is_free
+from nestner import guard
+from nestner.atomic import atomic_folder, check_folder_is_free, remove_dead_drafts
 from nestner.config.spec import ModelSpec
 from nestner.errors import NestnerError
 from nestner.inference.folder import (
@@ -102,8 +103,8 @@ class Destination:
             raise NestnerError(f"cannot write: {error.strerror}.", self.folder) from None
         try:
             self.check()
-            for draft in self.checkpoint.glob(".stage-*.part"):  # of a run that was killed
-                draft.unlink()
+            guard.keeps_state_in(self.checkpoint)
+            remove_dead_drafts(self.checkpoint, "stage-*")
             yield
         finally:
             with suppress(OSError):

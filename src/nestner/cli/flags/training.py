@@ -9,6 +9,7 @@ from typer import Argument, Option
 
 from nestner.architectures.presets import DEFAULT_PRESET, resolve
 from nestner.architectures.registry import PRESETS
+from nestner.cli.flags.writing import Overwrite
 from nestner.config.keys import parse_assignment
 from nestner.config.settings import Config
 from nestner.document import Document
@@ -26,7 +27,6 @@ Preset = Annotated[
 ]
 Encoder = Annotated[str | None, Option(help="A Hugging Face id or folder: the transformer to use.")]
 Output = Annotated[Path, Option("--output", "-o", help="The model folder to write.")]
-Overwrite = Annotated[bool, Option("--overwrite", help="Replace an existing model.")]
 Refit = Annotated[bool, Option("--refit", help="Then train again, with dev too. Twice the time.")]
 Threads = Annotated[int | None, Option(help="By default, the cores, up to 4.")]
 TaggingThreads = Annotated[int | None, Option(help="By default, the cores, up to 8.")]

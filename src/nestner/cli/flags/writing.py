@@ -1,11 +1,23 @@
-"""What the commands that write documents share."""
+"""What the commands that write share."""
 
 from typing import Annotated
 
 import typer
 
+from nestner import guard
 from nestner.formats.registry import WRITERS
 
+
+def _allow_overwriting(overwrite: bool) -> bool:
+    guard.allow(overwrite=overwrite)
+    return overwrite
+
+
+# The flag tells the guard by itself, so a command only needs to have it.
+Overwrite = Annotated[
+    bool,
+    typer.Option("--overwrite", callback=_allow_overwriting, help="Replace an existing output."),
+]
 OutputFormat = Annotated[
     str | None,
     typer.Option("--to", metavar="FORMAT", help=f"The output's format: {', '.join(WRITERS)}."),
