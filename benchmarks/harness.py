@@ -28,7 +28,7 @@ def split_path(corpus: str, split: str) -> Path:
     folder = Path(corpus) if Path(corpus).is_dir() else CORPORA / corpus
     found = [path for path in folder.glob(f"{split}*") if path.name.partition(".")[0] == split]
     if len(found) != 1:
-        sys.exit(f"{folder} must hold one file or folder named {split}: see docs/benchmarks.md")
+        sys.exit(f"{folder} must hold one file or folder named {split}: see docs/corpora.md")
     return found[0]
 
 

@@ -1,7 +1,7 @@
 """Rebuilds a table of docs/benchmarks.md: trains and scores its rows, and prints it in Markdown.
 
     python -m benchmarks.tables accuracy --work FOLDER
-    python -m benchmarks.tables accuracy --work FOLDER --only germeval-accurate
+    python -m benchmarks.tables accuracy --work FOLDER --only germeval-bundled
 
 tables.toml declares the runs and the tables. The same command resumes: a finished run in --work
 is kept, and an interrupted one goes on from its checkpoint.
@@ -9,7 +9,6 @@ is kept, and an interrupted one goes on from its checkpoint.
 
 import argparse
 import json
-import platform
 import re
 import shlex
 import statistics
@@ -33,8 +32,8 @@ FOLDERS = {"CORPORA": CORPORA.resolve(), "RECIPES": ROOT / "recipes"}
 class Work:
     """The run NAME has its model in the folder NAME, and its command and scores beside it."""
 
-    def __init__(self, folder: Path, corpus: str | None, flags: str, cpu: str):
-        self.folder, self.corpus, self.flags, self.cpu = folder, corpus, shlex.split(flags), cpu
+    def __init__(self, folder: Path, corpus: str | None, flags: str):
+        self.folder, self.corpus, self.flags = folder, corpus, shlex.split(flags)
         folder.mkdir(parents=True, exist_ok=True)
 
     def split(self, name: str, split: str) -> Path:
@@ -52,7 +51,8 @@ class Work:
         words = [re.sub(r"@([\w-]+)", lambda at: str(self.model(at[1])), word) for word in words]
         if verb in ("train", "distill"):
             words = [self.split(name, "train"), *words, *self.flags]
-            words += [f"--seed={seed}"] * ("seeds" in RUNS[name])
+            if "seeds" in RUNS[name]:
+                words.append(f"--seed={seed}")
         if verb == "pretrain":
             words += [split_path(*each.split("/")) for each in RUNS[name]["texts"]]
         else:
@@ -64,7 +64,7 @@ class Work:
             sys.exit(f"{output} was started by another command: choose another --work")
         pinned.write_text(shlex.join(command))
         if not output.exists() or checkpoint.exists():
-            resume = ["--resume"] * (checkpoint.exists() and verb != "pretrain")
+            resume = ["--resume"] if checkpoint.exists() and verb != "pretrain" else []
             measure([*NESTNER, *command, "-o", output, *resume], threads=1)
         return output
 
@@ -82,7 +82,7 @@ class Work:
     def record(self, name: str, seed: int) -> dict[str, str]:
         model, record = self.model(name, seed), self.folder / f"{name}-{seed}.json"
         if not record.exists():
-            record.write_text(json.dumps(self.scored(name, model) | {"CPU": self.cpu}))
+            record.write_text(json.dumps(self.scored(name, model)))
         return json.loads(record.read_text())
 
     def scored(self, name: str, model: Path) -> dict[str, str]:
@@ -120,11 +120,10 @@ def main(given: list[str] | None = None) -> None:
     parser.add_argument("table", choices=DECLARED["tables"])
     parser.add_argument("--work", type=Path, required=True, help="where the models go")
     parser.add_argument("--only", nargs="+", choices=RUNS, metavar="RUN", help="these rows only")
-    parser.add_argument("--cpu", default=platform.machine(), help="what to call this machine")
     parser.add_argument("--corpus", help="for a trial: one small corpus in place of every other")
     parser.add_argument("--flags", default="", help="for a trial: more flags for every training")
     arguments = parser.parse_args(given)
-    work = Work(arguments.work.resolve(), arguments.corpus, arguments.flags, arguments.cpu)
+    work = Work(arguments.work.resolve(), arguments.corpus, arguments.flags)
     table = DECLARED["tables"][arguments.table]
     rows = [row for row in table["rows"] if row["run"] in (arguments.only or RUNS)]
     cells = [work.cells(row["run"]) | row for row in rows]

@@ -38,7 +38,8 @@ from nestner.training.torch_settings import torch_threads
 from nestner.training.trainer import Trainer
 from nestner.views.figures import draw_curves
 
-RECIPE = ROOT / "recipes" / "papers" / "chinese" / "br-exhaustive.toml"
+RECIPE = ROOT / "recipes" / "papers" / "br-exhaustive.toml"
+ENCODER = "google-bert/bert-base-chinese"
 # For 1,500 sentences, the recipe's steps are too few and too small for a run of 8 epochs.
 QUICKER = {
     "embeddings.tuned_layers": 4,
@@ -169,7 +170,7 @@ def main(given=None):
     parser.add_argument("--figures", type=Path, help="the folder for gamma.png and lambda.png")
     parser.add_argument("--gammas", nargs="+", type=float, default=GAMMAS)
     parser.add_argument("--corpus", default="chinese", help="for a trial: another corpus")
-    parser.add_argument("--encoder", help="for a trial: another encoder")
+    parser.add_argument("--encoder", default=ENCODER, help="for a trial: another encoder")
     parser.add_argument("--epochs", type=int, default=8)
     given = parser.parse_args(given)
     given.work.mkdir(parents=True, exist_ok=True)

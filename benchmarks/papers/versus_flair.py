@@ -19,7 +19,7 @@ from benchmarks.harness import ROOT, measure, split_path
 from nestner.text.alignment import align
 from nestner.text.flat_layers import crf_layers
 
-RECIPE = ROOT / "recipes" / "papers" / "parts" / "mlc.toml"
+RECIPE = ROOT / "recipes" / "papers" / "mlc.toml"
 
 
 def as_tokens(documents: list[nestner.Document]) -> list[dict]:

@@ -23,7 +23,6 @@ from nestner.training.schedule import annealed
 from nestner.training.step import Learner
 
 PAPERS = ROOT / "recipes" / "papers"
-CORPORA = ["genia", "germeval", "waiting-list", "litbank", "chinese", "wnut17"]
 ROWS = ["mlc", "mlc-lm", "mlc-bert", "mlc-lm-bert", "br-exhaustive", "br-interval"]
 
 
@@ -50,19 +49,12 @@ def stand_ins(recipe, pretrained):
     return {key: path for key, path in pretrained.items() if stated[key] not in (None, "light")}
 
 
-@pytest.mark.parametrize("row", ROWS)
-def test_the_corporas_recipes_differ_only_in_the_files_that_they_name(pretrained, row):
-    recipes = [PAPERS / corpus / f"{row}.toml" for corpus in CORPORA]
-    first, *others = (resolve(file=each, settings=stand_ins(each, pretrained)) for each in recipes)
-    assert others == [first] * 5
-
-
 @pytest.mark.parametrize("row", ["br-exhaustive", "br-interval"])
 def test_the_recipes_undo_every_departure_that_the_manual_lists(row):
     page = (ROOT / "docs" / "papers.md").read_text(encoding="utf-8")
     table = page.partition("| In the presets |")[2].partition("\n\n")[0]
     listed = tomllib.loads("\n".join(re.findall(r"`(\w+ = .+?)`", table)))
-    recipe, preset = resolve(file=PAPERS / "genia" / f"{row}.toml").boxes, resolve("br").boxes
+    recipe, preset = resolve(file=PAPERS / f"{row}.toml").boxes, resolve("br").boxes
     assert len(listed) == 6
     for key, papers_way in listed.items():
         assert getattr(recipe, key) == papers_way != getattr(preset, key)
@@ -70,7 +62,7 @@ def test_the_recipes_undo_every_departure_that_the_manual_lists(row):
 
 @pytest.mark.parametrize("row", ROWS)
 def test_every_recipe_takes_a_few_steps(tmp_path, pretrained, row):
-    recipe = PAPERS / "genia" / f"{row}.toml"
+    recipe = PAPERS / f"{row}.toml"
     named = stand_ins(recipe, pretrained)
     assert ("encoder.name" in named) == ("bert" in row or row.startswith("br"))
     assert ("embeddings.language_model" in named) == ("-lm" in row)
