@@ -6,7 +6,6 @@ which labels are ever negated.
 
 import re
 
-from nestner.attributes import attributes_of
 from nestner.features.cues import CLAUSE_ENDS, NEGATES_LAST, NEGATES_NEXT
 
 WINDOWS = (1, 2, 3, 4, 6, 8, 12, 20, 40)
@@ -15,7 +14,7 @@ _BEFORE, _AFTER, _ENDS = (set(words.split()) for words in (NEGATES_NEXT, NEGATES
 
 
 def is_negated(entity):
-    return attributes_of(entity).get("Assertion") == "Negated"
+    return entity.attributes.get("Assertion") == "Negated"
 
 
 def _has_cue(words, cues):

@@ -2,37 +2,28 @@
 
     python -m benchmarks.beyond_spans.findings --work FOLDER [--only RUN...] [--train-only]
 
-The same command resumes. Run it last on a quiet machine, for the speed.
+The same command resumes.
 """
 
 import argparse
-import statistics
-import time
 from pathlib import Path
 
 import nestner
 from benchmarks.beyond_spans.cue_words import baseline_f1
 from benchmarks.harness import NESTNER, measure, points, split_path
-from nestner.evaluation.api import compare
-from nestner.features.hashed import forget_hashes
 
 NEGATION = "--attributes=Assertion"
-ACCURATE = "--preset=accurate --encoder=distilbert/distilroberta-base"
-SHORT = "--epochs=1 --set=training.frozen_epochs=5 --set=embeddings.tuned_layers=2"
 # A run whose name ends in -whole is not shown the discontinuous entities.
 RUNS = {
     "nubes": f"nubes {NEGATION} --epochs=4",
     "ct-ebm-sp": f"ct-ebm-sp {NEGATION} --epochs=12",
     "negex": f"negex {NEGATION}",
-    "negex-accurate": f"negex {NEGATION} {ACCURATE}",
     "craft": "craft --epochs=6",
     "craft-whole": "craft --epochs=6",
     "chia": f"chia {NEGATION} --epochs=10",
     "chia-whole": "chia --epochs=10",
-    "chia-accurate": f"chia {ACCURATE} {SHORT}",
 }
-NEGATED = ("nubes", "ct-ebm-sp", "negex", "negex-accurate")
-ROUNDS = 5
+NEGATED = ("nubes", "ct-ebm-sp", "negex")
 
 
 def read(run, split):
@@ -51,7 +42,8 @@ def trained(run, work):
             train, dev = (work / f"{run}-{split}.jsonl" for split in ("train", "dev"))
             nestner.write(continuous(read(run, "train")), train, overwrite=True)
             nestner.write(continuous(read(run, "dev")), dev, overwrite=True)
-        flags += ["--resume"] * (work / f"{run}.checkpoint").exists()
+        if (work / f"{run}.checkpoint").exists():
+            flags.append("--resume")
         command = ["train", train, "--dev", dev, "-o", output, "--threads=1", *flags]
         measure([*NESTNER, *command], threads=1)
     return nestner.load(output, threads=1)
@@ -67,46 +59,25 @@ def negation_row(run, work):
 
 
 def fragments_row(run, work):
+    """The last two cells are the continuous entities' F1, with the others learned and without."""
     gold = read(run, "test")
     found = list(trained(run, work).pipe(gold))
     split = nestner.evaluate(gold, found).discontinuous
-    cells = [run, f"{split.support:,}", *map(points, (split.precision, split.recall, split.f1))]
-    systems = {"whole": trained(f"{run}-whole", work).pipe(gold)} if f"{run}-whole" in RUNS else {}
-    systems = {name: continuous(each) for name, each in (systems | {"own": found}).items()}
-    compared = compare(continuous(gold), systems)
-    cells.append(points(compared.reports["own"].overall.f1))
-    if "whole" not in systems:
-        return [*cells, "", ""]
-    interval = " to ".join(map(points, compared.differences["own"]["overall"].interval))
-    return [*cells, points(compared.reports["whole"].overall.f1), interval]
-
-
-def speed_ratio(work):
-    """Of the `chia` model with both, to the one with neither, in turns."""
-    texts = [each.text for split in ("dev", "test") for each in read("chia", split)]
-
-    def seconds(run):
-        tagger = trained(run, work)
-        forget_hashes()
-        started = time.process_time()
-        list(tagger.pipe(texts))
-        return time.process_time() - started
-
-    ratios = [seconds("chia-whole") / seconds("chia") for _ in range(ROUNDS)]
-    return f"{statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
+    ratios = [split.precision, split.recall, split.f1]
+    for predicted in (found, trained(f"{run}-whole", work).pipe(gold)):
+        ratios.append(nestner.evaluate(continuous(gold), continuous(predicted)).overall.f1)
+    return [run, f"{split.support:,}", *map(points, ratios)]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--work", type=Path, required=True)
-    parser.add_argument("--only", nargs="+", choices=[*RUNS, "speed"], default=[*RUNS, "speed"])
+    parser.add_argument("--only", nargs="+", choices=RUNS, default=RUNS)
     parser.add_argument("--train-only", action="store_true", help="score nothing on test")
     given = parser.parse_args()
     given.work.mkdir(parents=True, exist_ok=True)
     for run in given.only:
-        if run == "speed":
-            print(f"Words per second with both, against neither: {speed_ratio(given.work)}")
-        elif given.train_only or run.endswith("-whole"):
+        if given.train_only or run.endswith("-whole"):
             trained(run, given.work)
         else:
             row = negation_row if run in NEGATED else fragments_row
