@@ -6,7 +6,11 @@ import pytest
 
 import nestner
 from nestner import NestnerError
+from nestner.charsets import decode
+from nestner.formats.detection import detect
 from nestner.formats.io import limits
+from nestner.formats.io.folders import open_file
+from nestner.formats.io.source import Reading
 
 RECORD = '{"text": "%s", "entities": []}\n'
 
@@ -65,11 +69,23 @@ def test_a_damaged_file_in_a_folder_is_not_passed_over(save):
 )
 def test_other_encodings_are_refused_unless_named(load, refusal, text, encoding):
     content = (RECORD % "a" * 100 + RECORD % text * 3).encode(encoding)
-    assert f"maybe {encoding}".replace("cp", "windows-") in refusal(content).lower()
+    assert "line 101: the bytes here are not valid utf-8" in refusal(content)
     assert load(content, encoding=encoding)[-1].text == text
 
 
-@pytest.mark.parametrize("text", ["AÇÃO ÉÈ", "5 µg at 37 °C ± 2", "Crohn’s", "Þórður", "a\xa0b"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "„groß“",
+        "«\xa0été\xa0»\xa0:",
+        "Søren på Ærø",
+        "AÇÃO ÉÈ",
+        "5 µg at 37 °C ± 2",
+        "Crohn’s",
+        "Þórður",
+        "a\xa0b",
+    ],
+)
 def test_little_evidence_does_not_refuse_windows_1252(load, text):
     assert load((RECORD % text).encode("cp1252"))[0].text == text
 
@@ -79,12 +95,25 @@ def test_windows_1252_is_reported_even_when_it_starts_late(load, caplog):
     assert "read 1 file as Windows-1252" in caplog.text
 
 
-def test_a_stray_byte_in_utf8_names_its_line(load, refusal, caplog):
+def test_a_stray_byte_in_utf8_names_its_line(refusal):
     content = (RECORD % "Zoë and José").encode() + (RECORD % "Zoë").encode("cp1252")
-    assert "line 2: the bytes here are not valid utf-8" in refusal(content, encoding="utf-8")
+    assert "line 2: the bytes here are not valid utf-8" in refusal(content)
     assert "line 102: the bytes" in refusal((RECORD % "Zoë").encode() * 100 + content)
-    load(content)  # too near the first accent for chardet
-    assert "CHECK THE DATA: letters are garbled" in caplog.text
+    with pytest.raises(NestnerError, match="a, line 2"):
+        decode(content, "a")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
+def test_a_whole_file_is_decoded_like_a_stream(encoding):
+    assert decode("label = 'Zoë'\n".encode(encoding), "a") == "label = 'Zoë'\n"
+
+
+def test_an_archive_past_the_limit_is_refused_before_it_is_parsed(monkeypatch, save):
+    monkeypatch.setattr(limits, "EXPANDED_BYTES", 5_000_000)
+    source = open_file(str(save(gzip.compress(b"\n" * 6_000_000))), Reading())
+    monkeypatch.delattr("nestner.formats.io.source.Source._open")
+    with pytest.raises(NestnerError, match="expands to more than"):
+        detect(source)
 
 
 @pytest.mark.parametrize("start", [b'{"text": "', b'[{"text": "', b"<set><article>"])

@@ -147,12 +147,15 @@ def test_an_error_in_an_array_names_the_record(refusal):
     assert "cut short" in refusal('[{"text": "a"}')
 
 
-def test_a_large_array_is_streamed(load, refusal, monkeypatch):
-    content = json.dumps([{"text": f"Zoë {at}", "entities": [], "p": 0.5} for at in range(3000)])
-    whole = load(content)
-    monkeypatch.setattr("nestner.formats.io.json_text._LARGE_CHARACTERS", 1000)
-    assert load(content) == whole
-    assert "not valid JSON" in refusal(content[:-9])
+@pytest.mark.parametrize("block", [1, 7, 50])
+def test_an_array_reads_the_same_however_it_is_cut(load, refusal, monkeypatch, block):
+    meta = {"p": [-1.5e-7, True, None, float("-inf")]}
+    records = [{"text": f"Zoë 🚀\ud83d {'x' * at}", **meta} for at in range(60)]
+    content = json.dumps(records, indent=1)
+    monkeypatch.setattr("nestner.formats.io.json_text._CHUNKS_AT_ONCE", 1)
+    monkeypatch.setattr("nestner.formats.io.source.BLOCK_BYTES", block)
+    assert load(content) == [Document(each["text"], meta=meta) for each in records]
+    assert f"line {content.count(chr(10)) - 2}: this is not valid JSON" in refusal(content[:-9])
 
 
 def test_the_text_under_another_key(load):

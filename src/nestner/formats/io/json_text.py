@@ -1,23 +1,22 @@
 """JSON as text: streams the records of JSON Lines or of one large array, and writes them."""
 
-import io
 import json
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import islice
 from typing import Any
 
 import msgspec
 
 from nestner.errors import NestnerError
 from nestner.formats.io import limits
-from nestner.formats.io.source import Source
+from nestner.formats.io.source import BLOCK_BYTES, Source
 
 _START = re.compile(r"""\s*(\[\s*)?\{\s*["'][^"'\t]*["']\s*:|\s*\[\s*\]\s*$""")
 # spaCy's pair of a text and its annotations, alone or in an array.
 _PAIR = re.compile(r'\s*(\[\s*)?\[\s*"(?:[^"\\]|\\.)*+"\s*,\s*\{\s*"')
 _CONTENT = re.compile(r"[^\s,\ufeff]")
-_LARGE_CHARACTERS = 1 << 24
+_CHUNKS_AT_ONCE = 32
 # UTF-8 cannot hold a lone surrogate, and other programs end a line at the rest.
 _ESCAPED = re.compile("[\x85\u2028\u2029\ud800-\udfff]")
 _decode = msgspec.json.Decoder().decode
@@ -32,7 +31,11 @@ def looks_like_json(source: Source) -> bool:
 
 def records(source: Source) -> Iterator[tuple[int | None, int | None, Any]]:
     """Each value with its line and, in an array, its number."""
-    return _lines(source) if _is_lines(source) else _whole(source)
+    if _is_lines(source):
+        return _lines(source)
+    is_array = source.opening.startswith("[")
+    values = enumerate(_values(source.chunks(), 1, is_array), 1)
+    return ((line, number if is_array else None, value) for number, (line, value) in values)
 
 
 def _is_lines(source: Source) -> bool:
@@ -56,7 +59,7 @@ def _lines(source: Source) -> Iterator[tuple[int, int | None, Any]]:
             values = [_decode(line)]
         except (ValueError, msgspec.DecodeError, RecursionError):
             try:
-                values = [value for _, value in _values(line, number)]
+                values = [value for _, value in _values(iter([line]), number)]
             except NestnerError:
                 values = []
                 with source.record(number):
@@ -65,51 +68,37 @@ def _lines(source: Source) -> Iterator[tuple[int, int | None, Any]]:
             yield number, None, value
 
 
-def _whole(source: Source) -> Iterator[tuple[int | None, int | None, Any]]:
-    is_array, chunks, start = source.opening.startswith("["), source.chunks(), io.StringIO()
-    for chunk in chunks:
-        if start.write(chunk) and start.tell() > _LARGE_CHARACTERS:
-            values = _streamed(chain([start.getvalue()], chunks), "item" if is_array else "")
-            yield from ((None, number, value) for number, value in enumerate(values, 1))
-            return
-    text = start.getvalue().rstrip()
-    if is_array and not text.endswith("]"):
-        raise NestnerError("this is not valid JSON: the file is cut short. Export it again.")
-    for number, (line, value) in enumerate(
-        _values(text.replace("[", " ", 1)[:-1] if is_array else text, 1), 1
-    ):
-        yield line, number if is_array else None, value
-
-
-def _values(text: str, line: int) -> Iterator[tuple[int, Any]]:
-    # msgspec and ijson give no line, and refuse the NaN and lone surrogates that Python writes.
-    position = counted = 0
-    while content := _CONTENT.search(text, position):
-        line, counted = line + text.count("\n", counted, content.start()), content.start()
+def _values(chunks: Iterator[str], line: int, is_array: bool = False) -> Iterator[tuple[int, Any]]:
+    """The values of a stream, or the items of its array, each with its line."""
+    # msgspec reads no stream, and refuses the NaN and the lone surrogates that Python writes.
+    text, position, counted, is_open = "", 0, 0, False
+    while True:
+        content = _CONTENT.search(text, position)
+        position = content.start() if content else len(text)
+        line, counted = line + text.count("\n", counted, position), position
+        if is_array and text.startswith("]" if is_open else "[", position):
+            is_open, position = not is_open, position + 1
+            continue
         try:
-            value, position = _raw_decode(text, counted)
+            value, position = _raw_decode(text, position)
         except RecursionError:
             raise limits.too_deep() from None
         except ValueError as error:
-            at = getattr(error, "pos", counted)
+            at = getattr(error, "pos", position)
             cause = re.split(r"( starting)?( at)?:", str(error))[0].lower()
+            is_cut = at > len(text) - len("-Infinity") or cause == "unterminated string"
+            wanted = _CHUNKS_AT_ONCE + 4 * (len(text) - position) // BLOCK_BYTES
+            if is_cut and (more := "".join(islice(chunks, wanted))):
+                text, position, counted = text[position:] + more, 0, 0
+                continue
+            if not content and not is_open:
+                return
             raise NestnerError(
-                f"this is not valid JSON: {cause}, near {text[max(at - 20, 0) : at + 20]!r}. "
-                "Correct it, or export the file again.",
+                f"this is not valid JSON: {'it is cut short' if is_cut and is_open else cause}, "
+                f"near {text[max(at - 20, 0) : at + 20]!r}. Correct it, or export the file again.",
                 line=line + text.count("\n", counted, at),
             ) from None
         yield line, value
-
-
-def _streamed(chunks: Iterable[str], prefix: str) -> Iterator[Any]:
-    import ijson
-
-    file = ijson.from_iter(map(str.encode, chunks))
-    try:
-        yield from ijson.items(file, prefix, multiple_values=True, use_float=True)
-    except (ijson.JSONError, UnicodeError) as error:
-        cause = " ".join(str(error).split())[:200]
-        raise NestnerError(f"this is not valid JSON ({cause}). Export JSON Lines.") from None
 
 
 def dumps(value: object) -> str:

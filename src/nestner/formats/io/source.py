@@ -1,6 +1,7 @@
 """One input, whether a file, a pipe or a member of an archive, as bytes, text or lines."""
 
 import codecs
+import gzip
 import io
 import re
 import zlib
@@ -14,6 +15,7 @@ from typing import BinaryIO, TextIO, cast
 
 from msgspec import Struct
 
+from nestner.charsets import WINDOWS_1252, encoding_of
 from nestner.errors import NestnerError, suggest
 from nestner.formats.io import limits
 from nestner.formats.notes import Notes
@@ -22,15 +24,7 @@ from nestner.formats.options import ReadOptions
 BLOCK_BYTES = 1 << 16
 SAMPLE_BYTES = 1 << 22
 _HEAD_CHARACTERS = 1 << 15
-# Those after cp1252 are only refused: named by chardet, they would not pass for it.
-_ENCODINGS = (
-    "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp1252 "
-    "cp1251 cp1253 cp1255 cp1256 gb18030 big5 cp932 cp949"
-)
-_TELLING_BYTE = re.compile(rb"[\0\x80-\xff]")
-_TELLING_BYTES = 1000
-_LEAST_CONFIDENCE = 0.03
-_ENCODING_REMEDY = "Save the file as UTF-8, or name its encoding with --encoding."
+_ACCENTED = re.compile(rb"[\x80-\xff]")
 _MARKS = {codecs.BOM_UTF8: "utf-8-sig", codecs.BOM_LE: "utf-16", codecs.BOM_BE: "utf-16"}
 
 
@@ -46,8 +40,8 @@ class BadRecords:
         assert self.first is not None
         share = f" Bad records: {self.count:,} of {self.count + self.good:,}."
         # Where most are bad, the file is being misread, and what is left would be no corpus.
-        remedy = " --skip-bad leaves them out." * (self.good >= self.count)
-        cause = self.first.cause + (share + remedy) * (self.count + self.good > 1)
+        remedy = " --skip-bad leaves them out." if self.good >= self.count else ""
+        cause = self.first.cause + (share + remedy if self.count + self.good > 1 else "")
         return NestnerError(cause, self.first.path, self.first.line)
 
 
@@ -141,25 +135,12 @@ class Source:
         """None for a file that is not text."""
         if given := self.options.encoding:  # the names of _MARKS make Python drop the mark
             return _MARKS.get(self.sample[:3]) or _MARKS.get(self.sample[:2]) or given
-        import chardet  # slow to import, and not every command reads a file
-
-        # Plain ASCII tells nothing, and would drown the rest.
-        first = _TELLING_BYTE.search(self.sample)
-        telling = self.sample[max(first.start() // 2 * 2 - 40, 0) :] if first else b""
-        found = chardet.detect(
-            telling, max_bytes=_TELLING_BYTES, include_encodings=_ENCODINGS.split()
-        )
-        name = found["encoding"]
-        if name is None or name.lower().startswith(("ascii", "utf")):
-            return "utf-8" if name == "ascii" else name
-        if name != "Windows-1252" and found["confidence"] > _LEAST_CONFIDENCE:
-            raise NestnerError(
-                f"this is not UTF-8, but maybe {name}. {_ENCODING_REMEDY}", self.name
-            )
-        word = re.findall(rb"\w*[\0\x80-\xff][\w\x80-\xff]{0,20}", telling[:_TELLING_BYTES])[0]
-        note = "read {n} file{s} as Windows-1252, not UTF-8; --encoding names another"
-        self.note(note, example=repr(word.decode("cp1252", "replace")))
-        return "Windows-1252"
+        name = encoding_of(self.sample)
+        if name == WINDOWS_1252 and (word := _ACCENTED.search(self.sample)):
+            note = "read {n} file{s} as Windows-1252, not UTF-8; --encoding names another"
+            around = self.sample[max(word.start() - 8, 0) : word.end() + 8]
+            self.note(note, example=repr(around.decode(name, "replace")))
+        return name
 
     def seekable(self) -> BinaryIO:
         """The content for a reader that jumps about in it. Only a plain file stays on disk."""
@@ -188,7 +169,8 @@ class Source:
         except UnicodeError as error:
             before = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
             raise NestnerError(
-                f"the bytes here are not valid {encoding}. {_ENCODING_REMEDY}",
+                f"the bytes here are not valid {encoding}. Correct them, or name the file's "
+                "encoding with --encoding, as in --encoding cp1251.",
                 self.name,
                 lines_before + before.count(b"\n") + 1,
             ) from None
@@ -310,7 +292,7 @@ class _Record(Struct):
             skipped = "the rest of {n} bad file{s}" if self.is_file else "{n} bad record{s}"
             source.reading.notes.count(f"skipped {skipped}", example=str(error))
         elif bad is None or isinstance(source, Pipe):  # a pipe may never end
-            remedy = " --skip-bad leaves such records out." * (bad is not None and bad.good > 0)
+            remedy = " --skip-bad leaves such records out." if bad and bad.good else ""
             raise NestnerError(error.cause + remedy, error.path, error.line) from None
         else:
             bad.first, bad.count = bad.first or error, bad.count + 1
@@ -318,10 +300,12 @@ class _Record(Struct):
 
 
 class _Stream(io.BufferedIOBase):
-    """Blocks as a file. A read gives the next block, so it never waits for more of a pipe."""
+    """Blocks as a file. A read ends with its block, so it never waits for more of a pipe."""
 
     def __init__(self, blocks: Iterator[bytes]) -> None:
+        self.count = 0
         self._blocks = blocks
+        self._rest = io.BytesIO()
 
     def readable(self) -> bool:
         return True
@@ -329,23 +313,27 @@ class _Stream(io.BufferedIOBase):
     def read1(self, size: int = -1) -> bytes:
         return next(self._blocks, b"")
 
+    def read(self, size: int | None = -1) -> bytes:
+        if not (block := self._rest.read(size)):
+            self._rest = io.BytesIO(self.read1())
+            block = self._rest.read(size)
+        self.count += len(block)
+        return block
 
-def _gunzip(blocks: Iterable[bytes], path: str) -> Iterator[bytes]:
-    inflater = zlib.decompressobj(wbits=31)
-    packed = expanded = 0
+
+def _gunzip(blocks: Iterator[bytes], path: str) -> Iterator[bytes]:
+    packed, held = _Stream(blocks), []
     try:
-        for block in blocks:
-            packed += len(block)
-            while block:
-                if inflater.eof:  # files joined with `cat` are one valid gzip file
-                    inflater = zlib.decompressobj(wbits=31)
-                piece = inflater.decompress(block, 16 * BLOCK_BYTES)
-                block = inflater.unused_data if inflater.eof else inflater.unconsumed_tail
-                expanded += len(piece)
-                limits.check_expansion(packed, expanded, path)
-                if piece:
-                    yield piece
-    except zlib.error:
+        with gzip.open(packed) as file:
+            while block := file.read1(16 * BLOCK_BYTES):
+                limits.check_expansion(packed.count, file.tell(), path)
+                held.append(block)
+                # What may yet pass the limit waits, since unpacking is quick and parsing is not.
+                if file.tell() <= limits.EXPANSION_RATIO * packed.count:
+                    yield from held
+                    held.clear()
+    except EOFError:
+        raise NestnerError("the gzip file is cut short. Get a new copy.", path) from None
+    except (gzip.BadGzipFile, zlib.error):
         raise NestnerError("the gzip file is damaged. Get a new copy.", path) from None
-    if not inflater.eof:
-        raise NestnerError("the gzip file is cut short. Get a new copy.", path)
+    yield from held
