@@ -1,0 +1,5 @@
+"""Marking negated and uncertain entities by rule."""
+
+from nestner.steps.negation.rules import Negation
+
+STEP = Negation
