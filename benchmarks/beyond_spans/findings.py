@@ -9,7 +9,7 @@ import argparse
 from pathlib import Path
 
 import nestner
-from benchmarks.beyond_spans.cue_words import baseline_f1
+from benchmarks.beyond_spans.negation import rule_scores
 from benchmarks.harness import NESTNER, measure, points, split_path
 
 NEGATION = "--attributes=Assertion"
@@ -53,7 +53,7 @@ def negation_row(run, work):
     tagger, gold = trained(run, work), read(run, "test")
     report = nestner.evaluate(gold, tagger.pipe(gold), qualified=tagger.qualify(gold))
     scores = [each["Assertion=Negated"] for each in (report.attributes_on_gold, report.attributes)]
-    cues = baseline_f1(read(run, "train"), read(run, "dev"), gold)
+    cues = rule_scores(RUNS[run].split()[0], "test")["Negated"].f1
     ratios = (scores[0].f1, cues, scores[1].f1, report.overall.f1)
     return [run, f"{scores[0].support:,}", *map(points, ratios)]
 

@@ -19,6 +19,8 @@ from nestner.steps.step import Step
 
 _NITRIC_OXIDE = re.compile(r"[Nn]itric[\s-]oxide|xido n[ií]trico")
 _MOST_CUES = 10_000
+# These first characters say in which language to read a statement that gives no sign of its own.
+_OPENING = 300
 
 
 class Negation(Step):
@@ -36,7 +38,7 @@ class Negation(Step):
         self._english = CueFinder(english + own, head_is_last=True)
         self._spanish = CueFinder(spanish + own, head_is_last=False)
         self._only_english = _vocabulary(english) - _vocabulary(spanish)
-        self._only_spanish = _vocabulary(spanish) - _vocabulary(english)
+        self._only_spanish = _vocabulary(spanish) - _vocabulary(english) - {"e", "u"}  # "vitamin E"
         described = [(cue.role, [*map(sorted, cue.places)]) for cue in english + spanish + own]
         self._digest = sha256(ascii(described).encode()).digest()
 
@@ -70,34 +72,35 @@ class Negation(Step):
         no_is_a_name = "NO" in text and (
             _NITRIC_OXIDE.search(text) is not None or any(each.text == "NO" for each in entities)
         )
+        opening = [folded(word) for word in WORD.findall(text, 0, _OPENING)]
+        usual = self._finder_for(opening, self._english)
         for start, end, own in statements(text, entities):
             found = list(WORD.finditer(text, start, end))
             words = ["NO" if no_is_a_name and w[0] == "NO" else folded(w[0]) for w in found]
-            yield from self._marks_in(words, [word.start() for word in found], own)
+            starts = [word.start() for word in found]
+            placed = [_placed(entity, starts) for entity in own]
+            marks = Statement(words, placed, self._finder_for(words, usual)).marks()
+            for entity, place in zip(own, placed, strict=True):
+                if place in marks:
+                    yield entity, marks[place]
 
-    def _marks_in(
-        self, words: list[str], starts: list[int], entities: Sequence[Entity]
-    ) -> Iterator[tuple[Entity, str]]:
-        placed = [
-            Placed(max(bisect_right(starts, e.start) - 1, 0), bisect_left(starts, e.end), e.label)
-            for e in entities
-        ]
-        marks = Statement(words, placed, self._finder_for(words)).marks()
-        for entity, place in zip(entities, placed, strict=True):
-            if place in marks:
-                yield entity, marks[place]
-
-    def _finder_for(self, words: list[str]) -> CueFinder:
+    def _finder_for(self, words: list[str], otherwise: CueFinder) -> CueFinder:
         """The language is that whose lists have more of the words: "sin" may be English."""
-        english, spanish = (
-            len(own.intersection(words)) for own in (self._only_english, self._only_spanish)
-        )
-        return self._spanish if spanish >= max(english, 1) else self._english
+        english = len(self._only_english.intersection(words))
+        spanish = len(self._only_spanish.intersection(words))
+        if english == spanish:
+            return otherwise
+        return self._english if english > spanish else self._spanish
+
+
+def _placed(entity: Entity, word_starts: Sequence[int]) -> Placed:
+    first = max(bisect_right(word_starts, entity.start) - 1, 0)
+    return Placed(first, max(bisect_left(word_starts, entity.end), first + 1), entity.label)
 
 
 def _vocabulary(cues: list[Cue]) -> frozenset[str]:
     return frozenset(
-        word for cue in cues for place in cue.places for word in place if len(word) > 1
+        word for cue in cues for place in cue.places for word in place if word.isalpha()
     )
 
 
