@@ -34,7 +34,7 @@ def corpora():
     """The folder of real corpora. Its siblings `samples` and `metrics` hold other real files."""
     folder = Path(os.environ.get("NESTNER_CORPORA", ROOT.parent / "shared" / "corpora"))
     if not folder.is_dir():
-        pytest.skip("the real corpora are absent: set NESTNER_CORPORA (see docs/benchmarks.md)")
+        pytest.skip("the real corpora are absent: set NESTNER_CORPORA (see docs/corpora.md)")
     return folder
 
 

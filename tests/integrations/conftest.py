@@ -1,6 +1,7 @@
 import pytest
 
 import nestner
+from nestner.document import Concept
 from nestner.inference.pipeline import Chunk
 
 
@@ -13,7 +14,7 @@ def qualified(monkeypatch):
     entities = [
         nestner.Entity(3, 21, "DNA", 0.8, fragments=((3, 7), (17, 21)), **negated),
         nestner.Entity(11, 21, "DNA", 0.7, **doubtful),
-        nestner.Entity(11, 21, "RNA", 0.6),
+        nestner.Entity(11, 21, "RNA", 0.6, concepts=[Concept("<D1>", "Lung", 0.5)]),
     ]
     document, real = nestner.Document(text, entities), Chunk.documents
 

@@ -66,15 +66,30 @@ def test_each_span_has_its_own_pieces_and_attributes_after_filtering_and_saving(
     doc.spans["sc"] = list(doc.spans["sc"])[::-1]
     for each in (doc, spacy.tokens.Doc(spacy.blank("en").vocab).from_bytes(doc.to_bytes())):
         assert [list(span._.nestner.values()) for span in each.spans["sc"]] == [
-            [[], {}, {}],
-            [[], {"Certainty": "<low>"}, {"Certainty": 0.75}],
-            [[[3, 7], [17, 21]], {"Negated": True}, {"Negated": 0.91}],
+            [[], {}, {}, [{"id": "<D1>", "name": "Lung", "score": 0.5}]],
+            [[], {"Certainty": "<low>"}, {"Certainty": 0.75}, []],
+            [[[3, 7], [17, 21]], {"Negated": True}, {"Negated": 0.91}, []],
         ]
-        assert list(each.spans["sc"][2]._.nestner) == [
-            "fragments",
-            "attributes",
-            "attribute_scores",
-        ]
+    assert doc.spans["sc"][0].kb_id_ == "<D1>"
+
+
+def test_joined_docs_keep_each_spans_details(qualified):
+    joined = spacy.tokens.Doc.from_docs(list(pipeline().pipe([qualified.text] * 2)))
+    details = [span._.nestner for span in joined.spans["sc"]]
+    assert details[1:3] == details[4:]
+    assert details[3] == details[0] | {"fragments": [[25, 29], [39, 43]]}
+    assert details[3]["attributes"] == {"Negated": True}
+
+
+def test_details_that_an_earlier_version_stored_are_read_and_lost_ones_are_an_error(qualified):
+    doc = pipeline()(qualified.text)
+    span = doc.spans["sc"][0]
+    doc.user_data.clear()
+    with pytest.raises(NestnerError, match="store_user_data=True"):
+        _ = span._.nestner
+    stored = {"fragments": [[3, 7], [17, 21]], "attributes": {"A": True}, "attribute_scores": {}}
+    doc.user_data["nestner:sc:0"] = stored
+    assert span._.nestner == stored | {"concepts": []}
 
 
 def test_a_docbin_of_its_docs_is_read_with_pieces_and_attributes(qualified, tmp_path):

@@ -14,17 +14,47 @@ from nestner.errors import NestnerError
 from nestner.log import log
 
 if TYPE_CHECKING:
-    from nestner.document import Document
+    from nestner.document import Document, Entity
 
 _ID_PREFIX = "nestner:"
 
 
+def _place_of(span: Span) -> tuple[str, str, int, int]:
+    """A key of the form that spaCy carries over, and shifts, when it joins or cuts docs."""
+    return "._.", "nestner", span.start_char, span.end_char
+
+
+def _store_details(span: Span, entity: "Entity") -> None:
+    """Entities may share a place, so the span's id tells them apart."""
+    start = span.start_char
+    span.doc.user_data.setdefault(_place_of(span), {})[span.id_] = {
+        "fragments_in_span": [[first - start, last - start] for first, last in entity.fragments],
+        "attributes": dict(entity.attributes),
+        "attribute_scores": dict(entity.attribute_scores),
+        "concepts": [concept._asdict() for concept in entity.concepts],
+    }
+
+
 def _details(span: Span) -> dict[str, Any]:
-    """`span._.nestner`. spaCy's own store goes by offsets alone, which entities may share."""
-    if not span.id_.startswith(_ID_PREFIX):
-        return {"fragments": [], "attributes": {}, "attribute_scores": {}}
-    details: dict[str, Any] = span.doc.user_data[span.id_]
-    return details
+    """`span._.nestner`."""
+    stored: dict[str, Any] = {}
+    if span.id_.startswith(_ID_PREFIX):
+        # Docs that were stored with version 0.1 have the details at the top.
+        by_id = span.doc.user_data.get(_place_of(span), span.doc.user_data)
+        if span.id_ not in by_id:
+            raise NestnerError(
+                "this span's details were in doc.user_data, which is gone. "
+                "Give a DocBin store_user_data=True."
+            )
+        stored = by_id[span.id_]
+    start = span.start_char
+    shifted = [[start + first, start + last] for first, last in stored.get("fragments_in_span", ())]
+    return {
+        "fragments": stored.get("fragments", shifted),
+        "attributes": stored.get("attributes", {}),
+        "attribute_scores": stored.get("attribute_scores", {}),
+        "concepts": list(stored.get("concepts", ())),
+    }
 
 
 Span.set_extension("nestner", getter=_details, force=True)
@@ -69,6 +99,8 @@ class Component:
         return Component, self._settings
 
     def _annotate(self, doc: Doc, document: "Document") -> Doc:
+        from nestner.formats.spans.details import joined_ids
+
         spans, widened = [], []
         for number, entity in enumerate(document.entities):
             span = doc.char_span(entity.start, entity.end, entity.label, alignment_mode="expand")
@@ -76,13 +108,10 @@ class Component:
                 raise NestnerError(f"the span {entity.start}-{entity.end} meets no spaCy token.")
             if (span.start_char, span.end_char) != (entity.start, entity.end):
                 widened.append(number)
-            if entity.fragments or entity.attributes:
+            if entity.fragments or entity.attributes or entity.concepts:
                 span.id_ = f"{_ID_PREFIX}{self._spans_key}:{number}"
-                doc.user_data[span.id_] = {
-                    "fragments": list(map(list, entity.fragments)),
-                    "attributes": dict(entity.attributes),
-                    "attribute_scores": dict(entity.attribute_scores),
-                }
+                span.kb_id_ = joined_ids(entity)
+                _store_details(span, entity)
             spans.append(span)
         attrs = {
             "scores": [entity.score for entity in document.entities],

@@ -5,13 +5,14 @@ from datetime import timedelta
 from typing import TypeVar
 
 import torch
-from accelerate import Accelerator
-from accelerate.utils import InitProcessGroupKwargs, broadcast_object_list
+from accelerate import PartialState
+from accelerate.utils import broadcast_object_list, get_int_from_env, parse_flag_from_env, reduce
 from torch import Tensor, nn
 
 from nestner.errors import NestnerError
 
 T = TypeVar("T")
+_SIZE_VARIABLES = ["WORLD_SIZE", "PMI_SIZE", "OMPI_COMM_WORLD_SIZE", "MV2_COMM_WORLD_SIZE"]
 
 
 class Processes:
@@ -21,14 +22,18 @@ class Processes:
         if device == "cuda" and not torch.cuda.is_available():
             raise NestnerError("training.device is 'cuda', but PyTorch finds no CUDA device.")
         on_cpu = device == "cpu" or not torch.cuda.is_available()
-        # The others wait while the first scores dev, which can outlast NCCL's ten minutes.
-        patient = InitProcessGroupKwargs(backend=None, timeout=timedelta(hours=6))
-        self._accelerator = Accelerator(cpu=on_cpu, kwargs_handlers=[patient])
-        self.size: int = self._accelerator.num_processes
-        self.rank: int = self._accelerator.process_index
+        on_cpu = on_cpu or parse_flag_from_env("ACCELERATE_USE_CPU")
+        self.size, self.rank = 1, 0
+        self.device = torch.device("cpu" if on_cpu else "cuda")
+        # Accelerate's state is global, and would overrule the caller's own `Accelerator`. So one
+        # process sets none of it, and several set only the part that says who they are.
+        if get_int_from_env(_SIZE_VARIABLES, 1) > 1:
+            # The others wait while the first scores dev, which can outlast NCCL's ten minutes.
+            state = PartialState(cpu=on_cpu, timeout=timedelta(hours=6))
+            self.size, self.rank = state.num_processes, state.process_index
+            if not on_cpu:
+                self.device = state.device
         self.is_leader = self.rank == 0
-        placed = self._accelerator.device
-        self.device: torch.device = torch.device("cpu") if placed.type == "cpu" else placed
 
     def share(self, batch: Sequence[T]) -> Sequence[T]:
         return batch[self.rank :: self.size]
@@ -79,5 +84,5 @@ class Processes:
         )
 
     def _sum(self, tensor: Tensor) -> Tensor:
-        total: Tensor = self._accelerator.reduce(tensor, "sum")
+        total: Tensor = reduce(tensor, "sum")
         return total

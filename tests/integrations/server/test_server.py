@@ -1,3 +1,4 @@
+import asyncio
 import http.client
 import json
 import signal
@@ -13,6 +14,7 @@ from integrations.serving import PATIENCE, app_of, in_thread, serving, until
 from nestner.formats.generic.native import from_record
 from nestner.integrations.server import connections
 from nestner.integrations.server.bodies import PredictResponse
+from nestner.integrations.server.local_only import LocalOnly
 
 LIMIT = 50_000
 
@@ -218,9 +220,12 @@ def test_no_worker_outlives_a_crash(victim, monkeypatch, tmp_path):
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     with serving("--workers", 2) as served:
         parent = psutil.Process(served.process.pid)
-        workers = [each for each in parent.children() if "spawn_main" in " ".join(each.cmdline())]
-        assert len(workers) == 2
-        (workers[0] if victim == "worker" else parent).kill()
+
+        def workers():
+            return [each for each in parent.children() if "spawn_main" in " ".join(each.cmdline())]
+
+        until(lambda: len(workers()) == 2)
+        (workers()[0] if victim == "worker" else parent).kill()
         said = served.process.stdout.read()  # ends when the last process that could write does
         assert ("a worker has stopped" in said) == (victim == "worker")
         assert served.process.wait(PATIENCE) != 0
@@ -241,6 +246,8 @@ def test_sigterm_finishes_what_was_accepted_and_no_text_is_logged(
         for _ in range(8):  # whichever worker answers, it counts the requests of all
             with httpx.Client(base_url=served.url, timeout=PATIENCE, trust_env=False) as client:
                 assert metrics(client)["nestner_texts_total"] == len(texts)
+        foreign = {"Host": "elsewhere.example"}
+        assert httpx.get(served.url, headers=foreign, trust_env=False).status_code == 403
         accepted.sendall(
             b"POST /predict HTTP/1.1\r\nHost: localhost\r\nExpect: 100-continue\r\n"
             b"Content-Length: %d\r\n\r\n" % len(body)
@@ -255,6 +262,28 @@ def test_sigterm_finishes_what_was_accepted_and_no_text_is_logged(
             assert_same(found, tagger.pipe(texts, threshold=0.1))
         assert served.process.wait(PATIENCE) == 0
         assert served.process.stdout.read() == ""
+
+
+@pytest.mark.parametrize(
+    ("header", "value", "status"),
+    [
+        ("Host", "localhost:8000", 200),
+        ("Host", "[::1]:8000", 200),
+        ("Host", "Proxy.Example", 200),
+        ("Origin", "http://127.0.0.1:8000", 200),
+        ("Origin", "https://proxy.example", 200),
+        ("Host", "elsewhere.example:8000", 403),
+        ("Host", "127.0.0.1.elsewhere.example", 403),
+        ("Host", "[", 403),
+        ("Origin", "https://localhost.elsewhere.example", 403),
+        ("Origin", "null", 403),
+    ],
+)
+def test_with_no_key_another_sites_page_is_refused(tagger, header, value, status):
+    transport = httpx.ASGITransport(LocalOnly(app_of(tagger), ["proxy.example:443"]))
+    client = httpx.AsyncClient(transport=transport, base_url="http://127.0.0.1")
+    response = asyncio.run(client.get("/health", headers={header: value}))
+    assert (response.status_code, "--allow-host" in response.text) == (status, status == 403)
 
 
 def is_closed(address):
@@ -281,7 +310,7 @@ def test_a_list_of_terms_is_served_alone(tmp_path):
         (found,) = documents(
             client.post(f"{served.url}/predict", json={"texts": ["Breast cancer"]})
         )
-    assert [(each.text, each.meta) for each in found.entities] == [
-        ("Breast cancer", {"found_by": "terms", "term_id": "D1"}),
-        ("cancer", {"found_by": "terms"}),
+    assert [(each.text, each.meta, [c.id for c in each.concepts]) for each in found.entities] == [
+        ("Breast cancer", {"found_by": "terms"}, ["D1"]),
+        ("cancer", {"found_by": "terms"}, []),
     ]

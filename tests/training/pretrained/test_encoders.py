@@ -2,11 +2,15 @@
 
 import json
 import shutil
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 import torch
-from transformers import BertConfig, BertModel, ModernBertConfig, ModernBertModel
+from accelerate import Accelerator, PartialState
+from accelerate.state import AcceleratorState
+from safetensors.torch import save_file
+from transformers import BertConfig, BertModel, ModernBertConfig, ModernBertModel, modeling_utils
 
 import nestner
 from nestner import NestnerError
@@ -17,6 +21,7 @@ from nestner.features.featurizer import Featurizer
 from nestner.inference.runtime import OnnxGraphs
 from nestner.networks.embeddings import transformer
 from nestner.networks.embeddings.transformer import TransformerEmbeddings
+from nestner.training.distributed import Processes
 from nestner.training.optimizers import optimizers_for
 from nestner.training.pretrained import hugging_face
 from nestner.training.pretrained.loading import load_pretrained
@@ -78,6 +83,52 @@ def test_an_encoder_that_cannot_fit_is_refused(pretrained, monkeypatch):
     monkeypatch.setattr(hugging_face, "MOST_BYTES", 100)
     with pytest.raises(NestnerError, match="an ONNX file holds 2"):
         hugging_face.load_transformer(pretrained["encoder.name"])
+
+
+@pytest.mark.parametrize("renamed", ["", "encoder.layer.0.output.dense.weight", "pooler"])
+def test_an_encoder_whose_weights_do_not_load_is_refused(pretrained, tmp_path, renamed):
+    folder = shutil.copytree(pretrained["encoder.name"], tmp_path / "bert")
+    weights = BertModel.from_pretrained(folder).state_dict()
+    stored = {f"x{len(key)}{key[::-1]}" if renamed in key else key: w for key, w in weights.items()}
+    save_file(stored, folder / "model.safetensors", {"format": "pt"})
+    if renamed == "pooler":
+        assert hugging_face.load_transformer(str(folder)).model.config.model_type == "bert"
+    else:
+        with pytest.raises(NestnerError, match=f"lack .* of its weights, such as {renamed}"):
+            hugging_face.load_transformer(str(folder))
+
+
+def test_bin_weights_start_no_request_to_convert_them(pretrained, tmp_path, monkeypatch):
+    """The Hub is a folder here: its repository org/bert has only `.bin` weights."""
+    folder = shutil.copytree(pretrained["encoder.name"], tmp_path / "bert")
+    torch.save(BertModel.from_pretrained(folder).state_dict(), folder / "pytorch_model.bin")
+    (folder / "model.safetensors").unlink()
+    started, resolve_files = [], modeling_utils._get_resolved_checkpoint_files
+
+    def from_the_hub(*_, **options):
+        return resolve_files(**options | {"pretrained_model_name_or_path": "org/bert"})
+
+    def cached(_, name, **__):
+        return str(folder / name) if (folder / name).exists() else None
+
+    monkeypatch.setattr(modeling_utils, "_get_resolved_checkpoint_files", from_the_hub)
+    monkeypatch.setattr(modeling_utils, "cached_file", cached)
+    monkeypatch.setattr(modeling_utils, "has_file", lambda *_, **__: False)
+    monkeypatch.setattr(modeling_utils, "Thread", lambda **_: Mock(start=lambda: started.append(1)))
+    hugging_face.load_transformer(str(folder))
+    assert not started
+    BertModel.from_pretrained(folder)
+    assert started
+
+
+def test_training_leaves_accelerate_to_the_caller():
+    Processes("cpu")
+    assert not PartialState._shared_state
+    try:
+        assert Accelerator(cpu=True, mixed_precision="bf16").mixed_precision == "bf16"
+        assert Processes("cpu").size == 1
+    finally:
+        AcceleratorState._reset_state(reset_partial_state=True)
 
 
 def test_a_transformer_given_as_a_model_names_the_command_that_uses_it(pretrained, tmp_path):

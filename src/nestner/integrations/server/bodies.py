@@ -18,18 +18,27 @@ class PredictRequest(BaseModel, extra="forbid"):
     threshold: Threshold | None = None
 
 
-class Qualities(BaseModel):
-    """Each attribute's value, which is true for one such as Negated, and that value's score."""
+class Concept(BaseModel):
+    """An entry of a vocabulary. A match with a list of terms has no score."""
 
-    attributes: dict[str, str | bool]
+    id: str
+    name: str = ""
+    score: float | None = None
+
+
+class Details(BaseModel):
+    """An attribute's value is true for one such as Negated. The concepts come best first."""
+
+    attributes: dict[str, str | bool] = {}
     attribute_scores: dict[str, float] = {}
+    concepts: list[Concept] = []
 
 
 class Entity(BaseModel):
     """Offsets count Unicode code points, not UTF-16 units. The end is exclusive.
 
-    Only a discontinuous entity has `fragments`, and only one with attributes has `nestner`.
-    With a list of terms, `found_by` is model, terms or both, and `term_id` is the list's own.
+    Only a discontinuous entity has `fragments`, and only one with attributes or concepts has
+    `nestner`. With a list of terms, `found_by` is model, terms or both.
     """
 
     start: int
@@ -38,9 +47,8 @@ class Entity(BaseModel):
     text: str
     score: float
     fragments: list[tuple[int, int]] = []
-    nestner: Qualities | None = None
+    nestner: Details | None = None
     found_by: str | None = None
-    term_id: str | None = None
 
 
 class Document(BaseModel):

@@ -8,23 +8,35 @@ import signal
 import socket
 import sys
 import threading
-from collections.abc import Callable
-from contextlib import suppress
-from multiprocessing.connection import wait
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from functools import partial
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import uvicorn
 from fastapi import FastAPI
+from starlette.types import ASGIApp
+from uvicorn.supervisors import Multiprocess
 
 from nestner.errors import NestnerError
 from nestner.integrations.server.connections import ImpatientProtocol
+from nestner.integrations.server.local_only import LocalOnly
 from nestner.integrations.server.metrics import FOLDER_VARIABLE
 from nestner.log import log
 from nestner.views.notes import showing_notes
 
+_while_the_worker_lives = ExitStack()
+
 
 def run(
-    open_app: Callable[[], FastAPI], host: str, port: int, *, workers: int, has_key: bool
+    open_app: Callable[[], FastAPI],
+    host: str,
+    port: int,
+    *,
+    workers: int,
+    has_key: bool,
+    allowed_hosts: Sequence[str] = (),
 ) -> None:
     """Serve until SIGTERM or Ctrl-C, then finish the requests that were accepted."""
     app = open_app()  # with workers too, so that a bad model is reported once, and now
@@ -32,21 +44,30 @@ def run(
         log.info("%s", app.state.notice)
     with _listen(host, port) as listener:
         address, port = listener.getsockname()[:2]
-        if not has_key and not ipaddress.ip_address(address).is_loopback:
+        is_local = ipaddress.ip_address(address).is_loopback
+        if not has_key and not is_local:
             log.warning("Anyone who can reach this port can use it. Set NESTNER_API_KEY.")
+        names = [host, *allowed_hosts] if allowed_hosts or (is_local and not has_key) else None
         url = f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
         if workers == 1:
-            _serve(app, listener, url)
-        else:
-            del app
-            gc.collect()
-            with TemporaryDirectory(prefix="nestner-metrics-") as os.environ[FOLDER_VARIABLE]:
-                _supervise(open_app, listener, url, workers)
+            _serve(server_for(_made_ready(app, names)), listener, url)
+            return
+        del app
+        gc.collect()
+        with TemporaryDirectory(prefix="nestner-metrics-") as os.environ[FOLDER_VARIABLE]:
+            config = _config(partial(_worker_app, open_app, names), factory=True, workers=workers)
+            _Supervisor(config, [listener]).serve(url)
 
 
-def server_for(app: FastAPI) -> uvicorn.Server:
-    config = uvicorn.Config(
+def server_for(app: ASGIApp) -> uvicorn.Server:
+    return uvicorn.Server(_config(app, workers=1))
+
+
+def _config(app: Callable[..., Any], *, workers: int, factory: bool = False) -> uvicorn.Config:
+    return uvicorn.Config(
         app,
+        factory=factory,
+        workers=workers,
         http=ImpatientProtocol,
         ws="none",
         lifespan="off",
@@ -54,21 +75,22 @@ def server_for(app: FastAPI) -> uvicorn.Server:
         log_level="warning",
         access_log=False,  # a mistaken client could put its text in a URL
     )
-    return uvicorn.Server(config)
 
 
-def _serve(app: FastAPI, listener: socket.socket, url: str | None) -> None:
-    server = server_for(app)
+def _made_ready(app: FastAPI, host_names: list[str] | None) -> ASGIApp:
+    # Or each full collection would walk all the imported modules, and stall every request.
+    gc.freeze()
+    gc.set_threshold(20_000)  # what a request allocates is gone before a collection sees it
+    # The model's thread should not wait long for the interpreter after each graph.
+    sys.setswitchinterval(0.001)
+    return app if host_names is None else LocalOnly(app, host_names)
+
+
+def _serve(server: uvicorn.Server, listener: socket.socket, url: str) -> None:
     # Uvicorn raises the signal again once it has stopped, which must not end in a failure status.
     previous = signal.signal(signal.SIGTERM, server.handle_exit)
     try:
-        if url:
-            _announce(url)
-        # Or each full collection would walk all the imported modules, and stall every request.
-        gc.freeze()
-        gc.set_threshold(20_000)  # what a request allocates is gone before a collection sees it
-        # The model's thread should not wait long for the interpreter after each graph.
-        sys.setswitchinterval(0.001)
+        _announce(url)
         server.run([listener])
     finally:
         signal.signal(signal.SIGTERM, previous)
@@ -78,44 +100,36 @@ def _announce(url: str) -> None:
     log.info("Serving at %s (Ctrl-C stops)", url)
 
 
-def _supervise(
-    open_app: Callable[[], FastAPI], listener: socket.socket, url: str, count: int
-) -> None:
-    """The workers share the socket, and end together, so that a crash never goes unnoticed.
+class _Supervisor(Multiprocess):
+    """Uvicorn's would restart a worker for ever, as when memory is short. These end together."""
 
-    Uvicorn's own supervisor leaves workers behind when it is killed.
-    """
-    spawn = multiprocessing.get_context("spawn")
-    workers = [spawn.Process(target=_work, args=(open_app, listener)) for _ in range(count)]
-    is_asked_to_stop = False
+    _has_lost_a_worker = False
+    handle_hup = Multiprocess.handle_term
 
-    def stop(*signalled: object) -> None:
-        nonlocal is_asked_to_stop
-        is_asked_to_stop |= bool(signalled)
-        for worker in workers:
-            worker.terminate()
+    def serve(self, url: str) -> None:
+        _announce(url)
+        self.run()
+        if self._has_lost_a_worker:
+            raise NestnerError("a worker has stopped. If memory ran out, start fewer --workers.")
 
-    for worker in workers:
-        worker.start()
-    listener.close()
-    signal.signal(signal.SIGTERM, stop)
-    signal.signal(signal.SIGINT, stop)
-    _announce(url)
-    wait([worker.sentinel for worker in workers])
-    stop()
-    for worker in workers:
-        worker.join()
-    if not is_asked_to_stop:
-        raise NestnerError("a worker has stopped. If memory ran out, start fewer --workers.")
+    def keep_subprocess_alive(self) -> None:
+        if not (self.should_exit.is_set() or all(w.process.is_alive() for w in self.processes)):
+            self._has_lost_a_worker = True
+            self.should_exit.set()
+
+    def terminate_all(self) -> None:
+        self.sockets[0].close()  # or new clients would wait for an answer that never comes
+        super().terminate_all()
 
 
-def _work(open_app: Callable[[], FastAPI], listener: socket.socket) -> None:
+def _worker_app(open_app: Callable[[], FastAPI], host_names: list[str] | None) -> ASGIApp:
     threading.Thread(target=_stop_with_parent, daemon=True).start()
-    with showing_notes(), suppress(KeyboardInterrupt):
-        _serve(open_app(), listener, None)
+    _while_the_worker_lives.enter_context(showing_notes())
+    return _made_ready(open_app(), host_names)
 
 
 def _stop_with_parent() -> None:
+    """A supervisor that is killed cannot stop its workers."""
     if parent := multiprocessing.parent_process():
         parent.join()
         signal.raise_signal(signal.SIGTERM)

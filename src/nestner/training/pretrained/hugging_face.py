@@ -1,5 +1,6 @@
 """Loading a transformer and its tokenizer, from a folder or the Hugging Face Hub."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -12,6 +13,7 @@ from nestner.networks.embeddings.transformer import MOST_BYTES, exported_bytes
 
 # An uncased vocabulary has capitals only in a few special tokens.
 _CASED_SHARE = 0.05
+_NO_CONVERSION = "DISABLE_SAFETENSORS_CONVERSION"
 
 
 class Transformer(NamedTuple):
@@ -23,10 +25,10 @@ class Transformer(NamedTuple):
 def load_transformer(name: str, *, real_text: bool = True) -> Transformer:
     """No code from the model's repository is run."""
     try:
-        with _quiet():
+        with _quiet(), _without_conversion():
             model_class, tokenizer_class = _classes(name)
-            model = model_class.from_pretrained(
-                name, trust_remote_code=False, attn_implementation="eager"
+            model, loading = model_class.from_pretrained(
+                name, trust_remote_code=False, attn_implementation="eager", output_loading_info=True
             )
             tokenizer = tokenizer_class.from_pretrained(name, trust_remote_code=False)
             backend = tokenizer.backend_tokenizer
@@ -41,8 +43,7 @@ def load_transformer(name: str, *, real_text: bool = True) -> Transformer:
         ) from None
     if backend.get_vocab_size() <= len(set(tokenizer.all_special_ids)):
         raise NestnerError(f"the encoder {name!r} lacks its tokenizer's files.")
-    if model.config.is_encoder_decoder:
-        model = model.get_encoder()
+    model = _loaded_encoder(name, model, set(loading["missing_keys"]))
     if (size := exported_bytes(model.to(torch.float32))) > MOST_BYTES:
         raise NestnerError(
             f"the encoder {name!r} would export to {size / 1e9:.1f} GB, and an ONNX file holds 2. "
@@ -53,6 +54,23 @@ def load_transformer(name: str, *, real_text: bool = True) -> Transformer:
     positions = getattr(model.config, "max_position_embeddings", 514) - 2
     limit = min(positions, tokenizer.model_max_length)
     return Transformer(model.eval(), backend.to_str(), limit)
+
+
+def _loaded_encoder(name: str, model: Any, missing: set[str]) -> Any:
+    """Transformers gives random values to the weights that a file lacks."""
+    encoder = model.get_encoder() if model.config.is_encoder_decoder else model
+    used = set(map(id, encoder.parameters()))
+    lacking = [
+        key
+        for key, weight in model.named_parameters()
+        if key in missing and id(weight) in used and "pooler" not in key
+    ]
+    if lacking:
+        raise NestnerError(
+            f"the files of the encoder {name!r} lack {len(lacking)} of its weights, such as "
+            f"{lacking[0]}. Save it again with Transformers' save_pretrained, or choose another."
+        )
+    return encoder
 
 
 def _keep_case(name: str, tokenizer: Any) -> None:
@@ -76,6 +94,20 @@ def _classes(name: str) -> tuple[Any, Any]:
     if is_bert and "model_type" not in stated:
         return BertModel, BertTokenizerFast
     return AutoModel, AutoTokenizer
+
+
+@contextmanager
+def _without_conversion() -> Iterator[None]:
+    """Or Transformers would ask the Hub to convert a repository's `.bin` weights."""
+    previous = os.environ.get(_NO_CONVERSION)
+    os.environ[_NO_CONVERSION] = "true"
+    try:
+        yield
+    finally:
+        if previous is None:
+            del os.environ[_NO_CONVERSION]
+        else:
+            os.environ[_NO_CONVERSION] = previous
 
 
 @contextmanager
