@@ -3,7 +3,7 @@
 import gc
 import json
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
@@ -11,8 +11,10 @@ from typing import Annotated
 
 import typer
 
+from nestner import guard
 from nestner.atomic import atomic_file
 from nestner.cli.flags.groups import with_flag_groups
+from nestner.cli.flags.writing import Overwrite
 from nestner.errors import NestnerError
 from nestner.evaluation.api import Comparison, compare
 from nestner.formats.api import ReadOptions, stream
@@ -81,6 +83,7 @@ def evaluate(
             metavar="FORMAT", help="Read the predictions in this format, without the flags below."
         ),
     ] = None,
+    overwrite: Overwrite = False,
     *,
     reading: ReadOptions,
 ) -> None:
@@ -97,7 +100,10 @@ def evaluate(
     if as_json and style not in (None, Style.json):
         raise NestnerError(f"--json and --format {style} contradict each other. Give one.")
     style = Style.json if as_json else style or Style.table
-    _check_paths([gold, *files, *filter(None, [train])], list(filter(None, [report, errors])))
+    if [gold, *files, train].count("-") > 1:
+        raise NestnerError("standard input can be read only once. Name a file for the others.")
+    guard.reading(gold, *files, train)
+    guard.will_write(report, errors)
     pred_reading = reading if pred_from is None else ReadOptions(format=pred_from)
     if files and pred_from is None and reading != ReadOptions():
         # A flag meant for the gold alone, such as --offsets, could change the predictions unseen.
@@ -144,16 +150,6 @@ def _rare_garbage_collection() -> Iterator[None]:
         yield
     finally:
         gc.set_threshold(*thresholds)
-
-
-def _check_paths(inputs: Sequence[str], outputs: Sequence[Path]) -> None:
-    if inputs.count("-") > 1:
-        raise NestnerError("standard input can be read only once. Name a file for the others.")
-    taken = {Path(path).resolve() for path in inputs}
-    for path in outputs:
-        if path.resolve() in taken:
-            raise NestnerError("this file is already an input or an output. Name another.", path)
-        taken.add(path.resolve())
 
 
 def _save(content: str, path: Path, encoding: str) -> None:

@@ -11,6 +11,7 @@ from nestner.errors import NestnerError
 from nestner.evaluation import breakdowns
 from nestner.evaluation.alignment import align, documents_of
 from nestner.evaluation.attribute_values import score_values
+from nestner.evaluation.concepts import score_concepts
 from nestner.evaluation.entity_table import match_sides
 from nestner.evaluation.label_warnings import warn_about_labels
 from nestner.evaluation.metrics import METRICS, ROLES, count_metric, count_role_matched, total
@@ -42,7 +43,8 @@ def evaluate(
 
     `train` adds scores for the entities seen and unseen in it. `intervals` adds a 95% interval
     to each metric's F1, from `resamples` bootstrap draws of the documents. `qualified` is the
-    gold with a model's attributes, from `Tagger.qualify`, and adds their scores on gold spans.
+    gold with a model's attributes and concepts, from `Tagger.qualify`, and adds their scores on
+    gold spans.
     """
     benchmark = _Benchmark(gold, train, intervals, resamples, seed, resampling=intervals)
     return benchmark.score(predicted, qualified, None).report
@@ -120,6 +122,7 @@ class _Benchmark:
         if qualified is not None:
             qualified = align(self.gold, documents_of(qualified, "qualified gold"), system)
         end_to_end, on_gold = score_values(self.gold, aligned, qualified)
+        concepts, concepts_on_gold = score_concepts(self.gold, aligned, qualified)
         sides = match_sides(self.gold, aligned)
         columns = [count_metric(name, *sides) for name in _TESTED[:-1]]
         columns.append(count_lenient(*sides))
@@ -146,6 +149,8 @@ class _Benchmark:
             calibration=reliability(sides[1]),
             attributes=end_to_end,
             attributes_on_gold=on_gold,
+            concepts=concepts,
+            concepts_on_gold=concepts_on_gold,
         )
         warn_about_labels(report.labels, system)
         return _Result(report, counts, samples)

@@ -38,6 +38,8 @@ class Report:
     discontinuous: Score = field(default=Score(0, 0, 0))
     attributes: Mapping[str, Score] = field(default_factory=dict)
     attributes_on_gold: Mapping[str, Score] = field(default_factory=dict)
+    concepts: Mapping[str, Score] = field(default_factory=dict)
+    concepts_on_gold: Mapping[str, Score] = field(default_factory=dict)
 
     @property
     def metrics(self) -> dict[str, Score]:
@@ -60,7 +62,7 @@ class Report:
     def to_dict(self) -> dict[str, Any]:
         """The object that `nestner evaluate --json` prints. It holds no document's text."""
         splits = ["role_matched", "labels", "lengths", "depths"]
-        optional = ("novelty", "attributes", "attributes_on_gold")
+        optional = ("novelty", "attributes", "attributes_on_gold", "concepts", "concepts_on_gold")
         splits += [split for split in optional if getattr(self, split)]
         cells = sorted(self.confusion.items(), key=lambda cell: [name or "" for name in cell[0]])
         return {

@@ -1,16 +1,23 @@
 """The words that name an entity, which all views share."""
 
 from nestner.attributes import attributes_of
-from nestner.document import Entity
+from nestner.document import Concept, Entity
 from nestner.evaluation.attribute_values import value_name
 from nestner.evaluation.lengths import texts_of
 
+_LONGEST_NAME = 48
+
 
 def caption(entity: Entity, *, scored: bool = False) -> str:
-    """The label with the attributes, such as "Finding 0.98 [Negated 0.91, Certainty=low 0.75]"."""
-
-    values = described_values(entity, scored=scored)
-    return _named(entity.label, entity.score, scored) + f" [{values}]" * bool(values)
+    """The label, attributes and concepts, as in "Disease 0.98 [Negated] = Gout (D006073) 1.00"."""
+    words = _named(entity.label, entity.score, scored)
+    if values := described_values(entity, scored=scored):
+        words += f" [{values}]"
+    if entity.concepts:
+        score = entity.concepts[0].score
+        first = " + ".join(_concept(each) for each in entity.concepts if each.score == score)
+        words += f" = {_named(first, score, scored)}"
+    return words
 
 
 def described_values(entity: Entity, *, scored: bool) -> str:
@@ -18,6 +25,12 @@ def described_values(entity: Entity, *, scored: bool) -> str:
         _named(value_name(name, value), entity.attribute_scores.get(name), scored)
         for name, value in attributes_of(entity).items()
     )
+
+
+def _concept(concept: Concept) -> str:
+    if concept.name in ("", concept.id):
+        return concept.id
+    return f"{abridged(concept.name, _LONGEST_NAME)} ({concept.id})"
 
 
 def _named(name: str, score: float | None, scored: bool) -> str:

@@ -15,6 +15,8 @@ SECTIONS = {
     "labels": ("By label", "label"),
     "attributes": ("Attributes, end to end", "value"),
     "attributes_on_gold": ("Attributes, on gold spans", "value"),
+    "concepts": ("Concepts, end to end", "concepts of"),
+    "concepts_on_gold": ("Concepts, on gold spans", "concepts of"),
     "lengths": ("By length", "tokens"),
     "depths": ("By depth", "depth"),
     "novelty": ("By presence in the training set", "entities"),
@@ -26,6 +28,9 @@ _NOTES = {
     "role_matched": "An entity counts only if it has the same role on both sides.",
     "attributes": "The entity and the value must both be right.",
     "attributes_on_gold": "The model is given the gold's entities, and chooses only their values.",
+    "concepts": "mentions: the entity and all its ids must be right.\n"
+    "documents: each id counts once in a document, wherever it was found.",
+    "concepts_on_gold": "The model is given the gold's entities. Recall of mentions is accuracy.",
 }
 _NOTHING = "(none)"
 _MOST_LABELS_IN_A_GRID = 12
