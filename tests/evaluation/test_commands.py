@@ -99,7 +99,7 @@ def test_reading_flags_reach_the_predictions_unless_they_have_their_own_format(c
         ([], "Add --pred FILE or -m MODEL"),
         (["--pred", "absent.jsonl"], "absent.jsonl"),
         (["--pred", "short.jsonl"], "short.jsonl: the counts of documents differ"),
-        (["--pred", "flat.jsonl", "--report", "./flat.jsonl"], "already an input"),
+        (["--pred", "flat.jsonl", "--report", "./flat.jsonl"], "would replace an input"),
         (["--pred", "flat.jsonl", "--json", "--format", "csv"], "contradict"),
         (["--pred", "-", "--train", "-"], "only once"),
     ],

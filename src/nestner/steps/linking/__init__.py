@@ -51,6 +51,12 @@ class Linking(Step):
         step._learned = content
         return step
 
+    def for_labels(self, labels: Iterable[str]) -> Self:
+        """This step beside a model that has these labels."""
+        step = copy(self)
+        step._model_labels = tuple(labels)
+        return step
+
     def digest(self) -> bytes:
         digest = sha256(self._learned + ascii(self._model_labels).encode())
         for array in self._vocabulary.arrays().values():

@@ -111,7 +111,7 @@ class Vocabulary(NamedTuple):
 
     def arrays(self) -> dict[str, Array]:
         """The whole index by name, as `from_arrays` takes it."""
-        arrays = {}
+        arrays: dict[str, Array] = {}
         for name, value in self._asdict().items():
             if isinstance(value, Texts | Groups):
                 arrays |= {f"{name}.{part}": each for part, each in value._asdict().items()}
