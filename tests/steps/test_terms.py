@@ -30,7 +30,9 @@ def listed(tmp_path):
 
 def found(terms, text=TEXT):
     entities = nestner.load(None, terms=terms)(text).entities
-    return [(each.text, each.label, each.meta.get("term_id")) for each in entities]
+    return [
+        (each.text, each.label, "|".join(c.id for c in each.concepts) or None) for each in entities
+    ]
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from nestner.text.offsets import UNITS, Unit
 
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions:
-    """Each field is a flag of the command line, described in docs/formats.md.
+    """Each field is a flag of the command line, described in docs/formats.md or docs/tables.md.
 
     A column is given by its number, from 1, or by its name in the header.
     """
@@ -28,6 +28,7 @@ class ReadOptions:
     skip_bad: bool = False
     own_labels: bool = False
     lines: bool = False
+    term_columns: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if self.offsets is not None and self.offsets not in UNITS:

@@ -26,18 +26,20 @@ _HELP = {
     "keep_unlabelled": (None, "Read texts that nobody annotated as texts with no entity."),
     "skip_bad": (None, "Skip and count bad records, instead of stopping."),
     "own_labels": (None, "Each file or subfolder was annotated only for the labels that it has."),
+    "term_columns": ("ROLES", "The columns of a term list, as in term=2,id=1,synonyms=4."),
 }
 
 
 def _flag(name: str, metavar: str | None, help: str) -> inspect.Parameter:
     flag = "--from" if name == "format" else f"--{name.replace('_', '-')}"
     option = typer.Option(flag, metavar=metavar, help=help, show_default=False)
+    kind: Any = list[str] if name == "term_columns" else str
     # The prefix leaves a command free to have a `format` or a `lines` of its own.
     return inspect.Parameter(
         f"read_{name}",
         inspect.Parameter.KEYWORD_ONLY,
         default=None if metavar else False,
-        annotation=Annotated[str | None, option] if metavar else Annotated[bool, option],
+        annotation=Annotated[kind | None, option] if metavar else Annotated[bool, option],
     )
 
 
@@ -45,6 +47,7 @@ def read_options(**flags: Any) -> ReadOptions:
     given = {name: flags[f"read_{name}"] for name in _HELP}
     for name in ("tag_columns", "tag_names", "span_keys"):
         given[name] = tuple(each_of([given[name] or ""]))
+    given["term_columns"] = tuple(given["term_columns"] or ())
     return ReadOptions(**{name: value for name, value in given.items() if value is not None})
 
 

@@ -1,14 +1,20 @@
 """Works out a column file: its separator, its header, and which columns hold tokens and tags."""
 
-import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import islice, pairwise
+from itertools import islice, pairwise, takewhile
 
 from nestner.errors import NestnerError
-from nestner.formats.generic.tables import column_index
+from nestner.formats.io.rows import (
+    Dialect,
+    Table,
+    best_dialect,
+    column_index,
+    find_header,
+    with_quoting,
+)
 from nestner.formats.io.source import Source
 from nestner.formats.notes import listed
 from nestner.formats.spans import tags
@@ -21,26 +27,7 @@ _GROUP_NAME = re.compile(r"(?i)(sent(ence)?|doc(ument)?)[ _-]?(#|id|idx|no|nr|nu
 _PHRASES = {"NP", "VP", "PP", "ADVP", "ADJP", "SBAR", "PRT", "CONJP", "INTJ", "LST", "UCP"}
 _HIPE = ("NE-COARSE-LIT", "NE-NESTED")
 _NUMBER = re.compile(r"[0-9]+([-.][0-9]+)?")
-
-
-@dataclass(frozen=True)
-class Dialect:
-    separator: str
-    quoted: bool = False
-
-    def split(self, line: str) -> list[str]:
-        if self.separator == " ":
-            return list(filter(None, line.replace("\t", " ").split(" ")))
-        if self.quoted and '"' in line:
-            try:
-                cells = next(csv.reader([line], delimiter=self.separator, strict=True))
-                return [cell.strip(" ") for cell in cells]
-            except csv.Error:
-                pass  # a quotation mark that is a token, written as it is
-        cells = line.split(self.separator)
-        if self.separator != "\t" and len(cells) > 2 and cells[0] == cells[1] == "":
-            cells[:2] = [self.separator if any(cells) else ""]  # the separator as a token
-        return [cell.strip(" ") for cell in cells] if " " in line else cells
+_DIALECTS = [Dialect(separator, of_tokens=True) for separator in "\t,; "]
 
 
 @dataclass(frozen=True)
@@ -49,7 +36,7 @@ class Layout:
 
     dialect: Dialect
     header: list[str]
-    first_line: int
+    above: int
     width: int
     token: int
     tags: list[int]
@@ -81,9 +68,8 @@ def is_comment(line: str, cells: Sequence[str]) -> bool:
 
 def looks_like_columns(source: Source) -> bool:
     """For tagging the evidence must be strong, because a line of prose can end in `B-cells`."""
-    dialect = _best_dialect(source.head_lines)
-    first_line, _ = _find_header(source, dialect)
-    rows = _rows(source.head_lines[first_line - 1 :], dialect)
+    dialect, _, above, _ = _find_table(source)
+    rows = _rows(source.head_lines[above:], dialect)
     width, regular = Counter(map(len, rows)).most_common(1)[0] if rows else (0, 0)
     if width < 2:
         return False
@@ -107,11 +93,10 @@ def looks_like_columns(source: Source) -> bool:
 
 
 def find_layout(source: Source) -> Layout:
-    dialect = _best_dialect(source.head_lines)
-    first_line, header = _find_header(source, dialect)
-    above = _rows(source.head_lines[: max(first_line - 2, 0)], dialect)
-    source.note("ignored {n} line{s} above the header", len(above))
-    census = _Census(source, dialect, first_line, header)
+    dialect, header, above, _ = _find_table(source)
+    titles = _rows(source.head_lines[: max(above - 1, 0)], dialect)
+    source.note("ignored {n} line{s} above the header", len(titles))
+    census = _Census(source, dialect, above, header)
     options = source.options
     if options.tag_columns:
         tag_columns = [column_index(each, header, census.width) for each in options.tag_columns]
@@ -123,7 +108,7 @@ def find_layout(source: Source) -> Layout:
         tag_columns = [census.width - 1]
     else:
         tag_columns = _tag_columns(census, header, source)
-    sample = _rows(source.head_lines[first_line - 1 :], dialect)
+    sample = _rows(source.head_lines[above:], dialect)
     sample = [row for row in sample if len(row) == census.width]
     groups = [at for at, name in enumerate(header) if _GROUP_NAME.fullmatch(name)]
     if options.text_column is not None:
@@ -146,7 +131,7 @@ def find_layout(source: Source) -> Layout:
     return Layout(
         dialect,
         header,
-        first_line,
+        above,
         census.width,
         token,
         tag_columns,
@@ -164,66 +149,47 @@ def _rows(lines: Iterable[str], dialect: Dialect) -> list[list[str]]:
     return [cells for line, cells in split if any(cells) and not is_comment(line, cells)]
 
 
-def _best_dialect(lines: Sequence[str]) -> Dialect:
-    """The dialect under which the largest share of rows has a tag."""
-    lines = lines[:400]
-    quoted = _has_quoted_cells(lines)
-    scored = []
-    for dialect in (Dialect("\t", quoted), Dialect(",", True), Dialect(";", True), Dialect(" ")):
-        rows = _rows(lines, dialect)
-        tagged = sum(len(row) > 1 and any(map(_is_evidence, row)) for row in rows)
-        scored.append((dialect, tagged / max(len(rows), 1)))
-    best = max(share for _, share in scored)
-    if best == 0:  # only bare labels: any separator that every row has
-        usable = (each for each, _ in scored if all(len(r) > 1 for r in _rows(lines, each)))
-        return next(usable, scored[0][0])
-    # A stray row with spaces must be reported, not make the whole file one of spaces.
-    return next(dialect for dialect, share in scored if share >= 0.75 * best)
+def _has_tag(cells: list[str]) -> bool:
+    return len(cells) > 1 and any(map(_is_evidence, cells))
 
 
-def _has_quoted_cells(lines: Sequence[str]) -> bool:
-    """Tab-separated corpora write a quotation mark bare, but spreadsheets enclose and double it."""
-    cells = {cell for line in lines if '"' in line for cell in line.split("\t") if '"' in cell}
-    if not all(re.fullmatch(r'"(?:[^"]|"")*+"', cell) for cell in cells):
-        return False
-    return '"O"' in cells or any(re.search('[",;]', cell[1:-1]) for cell in cells)
+def _find_table(source: Source) -> Table:
+    lines = source.head_lines[:400]
+    # With only bare labels, any separator that every row has will do.
+    usable = (each for each in _DIALECTS if all(len(row) > 1 for row in _rows(lines, each)))
+    dialect = best_dialect(lines, _has_tag, _DIALECTS) or next(usable, _DIALECTS[0])
+    dialect = with_quoting(dialect, source)
+    # A number counts the columns, and may as well be a numbered tag or a token.
+    given = {*source.options.tag_columns, source.options.text_column}
+    named = {name for name in given if not str(name).isdecimal()}
+
+    def is_header(cells: list[str], titles: int) -> bool:
+        if cells[0].startswith("#") or not any(map(_TOKEN_NAME.fullmatch, cells)):
+            return not named.isdisjoint(cells)
+        return len(cells) > 2 or any(map(_TAG_NAME.fullmatch, cells))
+
+    untagged = takewhile(lambda line: not _has_tag(dialect.split(line)), lines[:20])
+    return find_header(untagged, is_header, [dialect]) or _unknown_header(lines, dialect)
 
 
-def _find_header(source: Source, dialect: Dialect) -> tuple[int, list[str]]:
-    """The number of the first line of data, and the names above it."""
-    for number, line in enumerate(source.head_lines[:20], 1):
-        cells = dialect.split(line)
-        if len(cells) > 1 and any(map(_is_evidence, cells)):
-            break
-        if line.startswith("#") or not any(map(_TOKEN_NAME.fullmatch, cells)):
-            named = {*source.options.tag_columns, source.options.text_column}
-            # A number counts the columns, and may as well be a numbered tag or a token.
-            if all(cell.isdecimal() for cell in cells if cell in named):
-                continue
-        elif not any(map(_TAG_NAME.fullmatch, cells)) and len(cells) < 3:
-            continue
-        return number + 1, cells
-    return _unknown_header(source.head_lines[:400], dialect)
-
-
-def _unknown_header(lines: list[str], dialect: Dialect) -> tuple[int, list[str]]:
+def _unknown_header(lines: list[str], dialect: Dialect) -> Table:
     """A header in any language: a first row with words, used nowhere else, above prefixed tags."""
     rows = _rows(lines, dialect)
-    if len(rows) < 2 or len(rows[0]) != len(rows[1]) or rows[0] != dialect.split(lines[0]):
-        return 1, []
-    names, below = rows[0], {cell for row in rows[1:] for cell in row[1:]}
-    if any(map(is_tag, names)) or names[-1].isupper() or names[-1] in below:
-        return 1, []
-    return (2, names) if any(map(tags.is_prefixed, below)) else (1, [])
+    if len(rows) > 1 and len(rows[0]) == len(rows[1]) and rows[0] == dialect.split(lines[0]):
+        names, below = rows[0], {cell for row in rows[1:] for cell in row[1:]}
+        is_row = any(map(is_tag, names)) or names[-1].isupper() or names[-1] in below
+        if not is_row and any(map(tags.is_prefixed, below)):
+            return Table(dialect, names, above=1)
+    return Table(dialect, [])
 
 
 class _Census:
     """What every column holds. The whole file counts, since a deep layer may start late."""
 
-    def __init__(self, source: Source, dialect: Dialect, first: int, header: list[str]) -> None:
+    def __init__(self, source: Source, dialect: Dialect, above: int, header: list[str]) -> None:
         self.marks = 0
         by_width: dict[int, list[Counter[str]]] = {}
-        lines = islice(source.lines(peek=True), first - 1, None)
+        lines = islice(source.lines(peek=True), above, None)
         while batch := Counter(islice(lines, 200_000)):
             for line, times in batch.items():
                 cells = dialect.split(line)

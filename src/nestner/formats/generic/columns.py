@@ -56,7 +56,8 @@ def read(source: Source) -> Iterator[Document]:
 def _sentence_rows(source: Source, layout: Layout) -> Iterator[_Rows]:
     rows, split = _Rows(), layout.dialect.split
     groups: dict[int, str] = {}
-    for number, line in islice(enumerate(source.lines(), 1), layout.first_line - 1, None):
+    lines = islice(enumerate(source.lines(), 1), layout.above, None)
+    for number, line in _joined(lines) if layout.dialect.separator in ",;" else lines:
         cells = split(line)
         if not any(cells) or cells == layout.header:
             if rows.cells:
@@ -82,6 +83,9 @@ def _sentence_rows(source: Source, layout: Layout) -> Iterator[_Rows]:
                     rows = _Rows()
                 if at == layout.document_group:
                     yield _Rows(cells[at], starts_document=True)
+        if "" in cells and _is_white_space(line, cells, layout):
+            source.note_ignored("left out {n} token{s} of white space")
+            continue
         rows.lines.append(number)
         rows.cells.append(cells)
         if layout.misc and "EndOfSentence" in cells[-1]:
@@ -89,6 +93,22 @@ def _sentence_rows(source: Source, layout: Layout) -> Iterator[_Rows]:
             rows = _Rows()
     if rows.cells:
         yield rows
+
+
+def _joined(lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str]]:
+    """A quoted token of line ends, which spaCy's tokeniser makes, becomes one of a space."""
+    for number, line in lines:
+        if line.endswith('"') and line[-2:-1] in ",;" and line.count('"') == 1:
+            yield number, f"{line} {next((rest for _, rest in lines if rest.strip()), '')}"
+        else:
+            yield number, line
+
+
+def _is_white_space(line: str, cells: list[str], layout: Layout) -> bool:
+    """Whether the token is only spaces, and no entity starts or ends with it."""
+    if len(cells) != layout.width or not layout.dialect.split(line, "")[layout.token].isspace():
+        return False
+    return all(cells[at] in tags.OUTSIDE or cells[at].startswith("I-") for at in layout.tags)
 
 
 def _is_comment(line: str, cells: list[str], layout: Layout, *, inside_sentence: bool) -> bool:

@@ -25,7 +25,8 @@ _SENTENCE_END = re.compile(
     r"""(?:(?:(?<!\b[A-Z])(?<!\b[A-Z][a-z])\.|[!?؟।])["'”’)]*+\s++|[。！？][”」]*+)(?=(.))"""
 )
 _MOST_CONTEXT = 500
-TERM_COLUMNS = ("found_by", "term_id")
+CONCEPT_COLUMNS = ("concept id", "concept name", "concept score")
+TERM_COLUMNS = ("found_by", *CONCEPT_COLUMNS)
 
 
 def write(
@@ -57,16 +58,25 @@ def write(
 
     ready = tables() if live else spooled(tables())
     first = list(islice(ready, 1))
-    header, further = list(own), [key for key in keys if key not in own]
+    header, further = list(own), list(keys)
+    renamed = [_free_name(key, {*own, *keys}) if key in own else key for key in further]
+    for old, new in zip(further, renamed, strict=True):
+        notes.count("renamed {n} column{s} of the input", old != new, f"{old} is now {new}")
     # Without the byte order mark, Excel reads UTF-8 as Windows-1252.
-    yield "\ufeff" + _rows([[*header, *further]], notes)
+    yield "\ufeff" + _rows([[*header, *renamed]], notes)
     for rows, meta in chain(first, ready):
         lost = bool(meta.keys() - further)
         notes.count("csv has no column for some metadata of {n} document{s}", lost)
         lost = any(row.keys() - header for row in rows) if live else False
-        notes.count("csv has no column for pieces or attributes in {n} document{s}", lost)
+        notes.count("csv has no column for pieces, attributes or concepts in {n} document{s}", lost)
         values = [meta.get(key) for key in further]
         yield _rows(([*map(row.get, header), *values] for row in rows), notes)
+
+
+def _free_name(name: str, taken: set[str]) -> str:
+    while name in taken:
+        name = f"input {name}"
+    return name
 
 
 def model_columns(finds_fragments: bool, attributes: Iterable[str]) -> list[str]:
@@ -77,7 +87,8 @@ def model_columns(finds_fragments: bool, attributes: Iterable[str]) -> list[str]
 
 def _attribute_columns(name: str) -> tuple[str, str]:
     """For its value and its score."""
-    name = f"attribute {name}" if name in (*_COLUMNS, *_PIECE_COLUMNS, "sentence") else name
+    if name in (*_COLUMNS, *_PIECE_COLUMNS, *TERM_COLUMNS, "sentence", "concept"):
+        name = f"attribute {name}"
     return name, f"{name} score"
 
 
@@ -87,14 +98,25 @@ def _row(name: str, e: Entity, text: str) -> _Row:
         offsets = ";".join(f"{start}-{end}" for start, end in e.fragments)
         words = " ".join(text[start:end] for start, end in e.fragments)
         row.update(zip(_PIECE_COLUMNS, (offsets, words), strict=True))
-    if e.meta:
-        row.update((key, e.meta[key]) for key in TERM_COLUMNS if key in e.meta)
+    if "found_by" in e.meta:
+        row["found_by"] = e.meta["found_by"]
+    if e.concepts:
+        row.update(
+            zip(CONCEPT_COLUMNS, map(_between_bars, zip(*e.concepts, strict=True)), strict=True)
+        )
     for attribute, value in e.attributes.items():
         column, score_column = _attribute_columns(attribute)
         row[column] = value
         if attribute in e.attribute_scores:
             row[score_column] = e.attribute_scores[attribute]
     return row
+
+
+def _between_bars(values: Sequence[object]) -> object:
+    """One value stays as it is, so that a score is a number."""
+    if len(values) == 1 or not any(values):
+        return values[0]
+    return "|".join("" if value is None else str(value) for value in values)
 
 
 def _sentences(document: Document) -> Iterator[str]:

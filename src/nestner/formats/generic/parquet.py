@@ -1,9 +1,11 @@
 """Parquet. Its rows are read like JSON records, so they may have any shape that those may."""
 
 import json
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
+from urllib.parse import unquote
 
 from nestner.errors import NestnerError
 from nestner.extras import require
@@ -14,6 +16,7 @@ from nestner.formats.spans.annotators import Item
 
 MAGIC = b"PAR1\x15"
 _BATCH_ROWS = 256
+_NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
 def read(source: Source) -> Iterator[Item]:
@@ -30,15 +33,41 @@ def _rows(source: Source) -> Iterator[dict[str, Any]]:
         size = stream.seek(0, 2)
         try:
             file = pyarrow.parquet.ParquetFile(stream)
-            groups = (file.metadata.row_group(at) for at in range(file.num_row_groups))
-            limits.check_expansion(size, sum(each.total_byte_size for each in groups), source.name)
+            groups = [file.metadata.row_group(at) for at in range(file.num_row_groups)]
+            sizes = [each.total_byte_size for each in groups]
+            limits.check_expansion(size, sum(sizes), source.name)
             names = {} if source.options.tag_names else _class_names(file.schema_arrow.metadata)
-            for batch in file.iter_batches(_BATCH_ROWS, use_threads=False):
+            # A value that is stored once may fill every row, which only decoding shows.
+            batch_rows = min(_BATCH_ROWS, limits.most_expanded(size) // max([1, *sizes]) + 1)
+            partition, expanded = _partition(source), 0
+            for batch in file.iter_batches(batch_rows, use_threads=False):
                 batch.validate(full=True)
-                yield from (_named(row, names) for row in batch.to_pylist())
+                columns = list(map(_plain, batch.schema.names, batch.columns))
+                decoded = pyarrow.RecordBatch.from_arrays(columns, batch.schema.names)
+                limits.check_expansion(size, expanded := expanded + decoded.nbytes, source.name)
+                yield from (_named(partition | row, names) for row in decoded.to_pylist())
         except (pyarrow.ArrowException, OSError, ValueError, OverflowError) as error:
             cause = str(error).partition("\n")[0][:120].rstrip(".")
             raise NestnerError(f"the Parquet file is damaged ({cause}). Get a new copy.") from None
+
+
+def _plain(name: str, column: Any) -> Any:
+    from pyarrow import types
+
+    if name == "id" and types.is_decimal(column.type):
+        return column.cast("string")  # as a float, it would lose digits
+    return column.dictionary_decode() if types.is_dictionary(column.type) else column
+
+
+def _partition(source: Source) -> dict[str, Any]:
+    """The columns that folders such as site=a stand for. pyarrow's data sets cannot open a zip."""
+    columns: dict[str, Any] = {}
+    for name, value in re.findall("([^/=]+)=([^/]*)/", source.relative.as_posix()):
+        if re.fullmatch("0|-?[1-9][0-9]{0,8}", value):
+            columns[unquote(name)] = int(value)
+        else:
+            columns[unquote(name)] = None if value == _NULL_PARTITION else unquote(value)
+    return columns
 
 
 def _class_names(metadata: Any) -> dict[str, list[str]]:

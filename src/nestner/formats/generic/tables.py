@@ -1,83 +1,77 @@
-"""CSV and TSV: a column of texts to tag, or texts beside their spans."""
+"""CSV and TSV: a column of texts to tag, or texts beside their spans or their tags."""
 
-import csv
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from itertools import islice
 from typing import Any
 
 from nestner.document import Document
-from nestner.errors import NestnerError, suggest
+from nestner.errors import NestnerError
 from nestner.formats import json_records
 from nestner.formats.generic.span_records import SPANS_IN_A_STRING
-from nestner.formats.io import fields, limits
-from nestner.formats.io.source import SAMPLE_BYTES, Pipe, Source
+from nestner.formats.io import fields, rows
+from nestner.formats.io.source import Pipe, Source
 from nestner.formats.notes import listed, shown
 from nestner.formats.spans.annotators import Item
 from nestner.formats.tools import label_studio
 
-_QUOTED_CELL = re.compile(r'(?<![^\t\n])"(?:[^"]|"")*+(?:"(?![^\t\n])|\Z)')
 _LIST_CELL = re.compile(r'[,;\t\n] ?"? ?(?=\[)')
-_SEPARATORS = ",;\t|"
-_HEADER_WITHIN_LINES = 10
-
-
-def column_index(column: int | str, header: Sequence[str], width: int) -> int:
-    """The index of a column that the user gave by its name, or by its number from 1."""
-    names = [name.casefold() for name in header]
-    if names.count(str(column).casefold()) > 1:
-        raise NestnerError(f"several columns are called {shown(column)}. Give its number.")
-    if str(column).casefold() in names:
-        return names.index(str(column).casefold())
-    if str(column).isdecimal() and len(str(column)) < 10:
-        if 1 <= int(column) <= width:
-            return int(column) - 1
-        raise NestnerError(f"there is no column {column}. The columns go from 1 to {width}.")
-    remedy = suggest(str(column), header) if header else "The file has no header: give a number."
-    raise NestnerError(f"there is no column {shown(column)}. {remedy}")
+_LIST_OF_TAGS = re.compile(r"""\[(['"]O['"],?\s*)*+['"][BISU]-[^'"]+['"][,\s\]]""")
+# NumPy prints a list without commas, and Python would read its strings as one.
+_ITEM = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|-?\d++""")
+_NUMPY_ARRAY = re.compile(rf"\[(?:\s*+(?:{_ITEM.pattern}))++\]")
 
 
 def has_texts(source: Source) -> bool:
     """Whether a header names the column of texts."""
-    return _header(iter(source.head_lines), source) is not None
+    return _find(source.head_lines, source, source.options.text_column or "text") is not None
 
 
 def holds_spans(source: Source) -> bool:
-    """Whether a cell holds a list of spans, or the header is that of Label Studio's export."""
+    """Whether a cell holds a list of spans or of tags, or the header is Label Studio's."""
     if re.match(r"(?i)(?=.*\bannotator\b).*\bannotation[_ ]id\b", source.opening):
         return True
     # The first spans may come late, after long texts or texts with none.
-    text = _sample_text(source) if has_texts(source) else source.head
-    cells = _LIST_CELL.finditer(text.replace('""', '"'))
-    return any(SPANS_IN_A_STRING.match(cell.string, cell.end()) for cell in cells)
-
-
-def _sample_text(source: Source) -> str:
-    text = source.sample.decode(source.encoding or "utf-8", "replace")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    text = rows.sample_text(source) if has_texts(source) else source.head
+    has_numbered_tags = re.search(r"\btokens\b.*\bner_tags\b", source.opening) is not None
+    return any(
+        has_numbered_tags or kind.match(cell.string, cell.end())
+        for cell in _LIST_CELL.finditer(text.replace('""', '"'))
+        for kind in (SPANS_IN_A_STRING, _LIST_OF_TAGS)
+    )
 
 
 def read(source: Source) -> Iterator[Item]:
-    """A row is a text to tag, or, with spans in a cell, a record like those of JSON."""
+    """A row is a text to tag, or, with lists in its cells, a record like those of JSON."""
     if source.reading.for_tagging or not holds_spans(source):
         return _texts(source)
     return json_records.parse_all(_records(source), source)
 
 
 def _texts(source: Source) -> Iterator[Document]:
+    """Without ids, results are joined back by position, so a blank row is a text too."""
+    blank_rows = 0
     for _, row, text_key in _rows(source):
+        if not row:
+            blank_rows += 1
+            continue
         text = row.pop(text_key)
         named = next((name for name in row if name.casefold() == "id"), None)
+        if blank_rows and not named and not source.options.id_column:
+            yield from (Document("") for _ in range(blank_rows))
+        blank_rows = 0
         yield Document(text, id=row.pop(named) or None if named else None, meta=row)
 
 
 def _records(source: Source) -> Iterator[json_records.Numbered]:
-    wanted = source.options.text_column
+    wanted = str(source.options.text_column or "text")
     for line, row, text_key in _rows(source, any_header=True):
-        text = {str(wanted or "text"): row.pop(text_key)} if text_key else {}
-        cells = {_key(name): cell.strip() for name, cell in row.items() if cell.strip()}
-        values = {key: fields.from_cell(x) if x[0] in "[{" else x for key, x in cells.items()}
+        if not row:
+            continue
+        text: dict[str, Any] = {wanted: row.pop(text_key)} if text_key else {}
+        if text and text[wanted].startswith(("['", '["')) and _LIST_OF_TAGS.search(str(row)):
+            text[wanted] = _value(text[wanted])
+        values = {_key(name): _value(cell.strip()) for name, cell in row.items() if cell.strip()}
         if cut := [x for x in values.values() if isinstance(x, str) and SPANS_IN_A_STRING.match(x)]:
             with source.record(line):
                 raise NestnerError(
@@ -90,6 +84,12 @@ def _records(source: Source) -> Iterator[json_records.Numbered]:
             yield line, None, values | text
 
 
+def _value(cell: str) -> Any:
+    if _NUMPY_ARRAY.fullmatch(cell):
+        cell = f"[{','.join(_ITEM.findall(cell))}]"
+    return fields.from_cell(cell) if cell[0] in "[{" else cell
+
+
 @lru_cache(maxsize=256)
 def _key(name: str) -> str:
     """A spreadsheet's user may have retyped the names that mean something."""
@@ -98,109 +98,48 @@ def _key(name: str) -> str:
 
 
 def _rows(source: Source, any_header: bool = False) -> Iterator[tuple[int, dict[str, str], str]]:
-    """Each row's line and cells, and the name of the column of texts."""
-    csv.field_size_limit(max(csv.field_size_limit(), limits.RECORD_BYTES))
+    """Each row's line and cells, and the name of the column of texts. A blank row has no cell."""
     wanted = source.options.text_column or "text"
-    lines = source.lines(keep_ends=True)
-    found = _header(lines, source)
-    if found is None and any_header and wanted == "text" and not isinstance(source, Pipe):
-        found, wanted = _header(lines := source.lines(keep_ends=True), source, "1"), ""
-    if found is None:
+    table = _find(lines := source.lines(keep_ends=True), source, wanted)
+    if table is None and any_header and wanted == "text" and not isinstance(source, Pipe):
+        table, wanted = _find(lines := source.lines(keep_ends=True), source, 1), ""
+    if table is None:
+        first = _find([source.opening], source, 1)
         raise NestnerError(
             f"the table has no column {shown(wanted)}. Its first row is "
-            f"{listed(separated(source.opening, source)[0][1])}. "
+            f"{listed(first.header if first else [source.opening])}. "
             "Name the column of texts with --text-column, or pass --from text."
         )
-    separator, header, above, titles, is_spaced = found
-    source.note("ignored {n} line{s} above the header", titles)
+    header, width = table.header, len(table.header)
+    source.note("ignored {n} line{s} above the header", table.titles)
     source.note("took the first row of {n} table{s} as its header", str(wanted).isdecimal())
     names = [x if x and x not in header[:at] else f"column {at + 1}" for at, x in enumerate(header)]
-    text_key = names[column_index(wanted, header, len(header))] if wanted else ""
-    unnamed = [name for name, given in zip(names, header, strict=True) if not given]
-    is_quoted = separator != "\t" or _is_quoted(source, above)
-    quoting: Any = csv.QUOTE_MINIMAL if is_quoted else csv.QUOTE_NONE
-    rows = csv.DictReader(
-        lines,
-        names,
-        "",
-        delimiter=separator,
-        quoting=quoting,
-        skipinitialspace=is_spaced,
-        strict=True,
-    )
-    while True:
-        line = above + rows.reader.line_num + 1
-        row = failure = None
-        try:
-            row = next(rows)
-        except StopIteration:
-            return
-        except csv.Error as error:
-            failure = error
+    text_key = names[rows.column_index(wanted, header, width)] if wanted else ""
+    unnamed = [x for x, given in zip(names, header, strict=True) if not given and x != text_key]
+    table = table._replace(dialect=rows.with_quoting(table.dialect, source, table.above - 1))
+    for line, cells in rows.read(source, table, lines):
+        if cells == header or not "".join(cells).strip():
+            if cells or width == 1:
+                yield line, {}, text_key
+            continue
         with source.record(line):
-            if row is None:
+            row = dict(zip(names, cells, strict=False))
+            if "".join(cells[width:]).strip() or (text_key and text_key not in row):
                 raise NestnerError(
-                    f"this is not valid CSV: {failure}. A cell with quotation marks must be "
-                    "enclosed in them, with its own doubled.",
-                    # An open quotation has swallowed the rows after it, which is too much to skip.
-                    source.name if above + rows.reader.line_num > line else None,
-                    line,
-                )
-            extra = "".join(row.pop("", ())).strip()
-            cells = {
-                k: x
-                for k, x in row.items()
-                if x or (x == "" and (k not in unnamed or k == text_key))
-            }
-            if not extra and (not "".join(cells.values()).strip() or [*row.values()] == header):
-                continue
-            if extra or (text_key and text_key not in cells):
-                raise NestnerError(
-                    f"the row does not fit the header, which has {len(header)} cells. "
+                    f"the row does not fit the header, which has {width} cells. "
                     "Put quotation marks around a text that holds the separator or a line break."
                 )
-            yield line, cells, text_key
+            for name in unnamed:
+                if row.get(name) == "":
+                    del row[name]
+            yield line, row, text_key
 
 
-def _is_quoted(source: Source, above: int) -> bool:
-    """A TSV has no quoting, unless a program quoted it throughout. Prose has stray marks."""
-    text = _sample_text(source).split("\n", above - 1)[-1]
-    cut = len(source.sample) >= SAMPLE_BYTES or isinstance(source, Pipe)
-    cells = [cell for cell in _QUOTED_CELL.findall(text) if cut or cell.endswith('"')]
-    if sum(cell.count('"') for cell in cells) < text.count('"'):
-        return False
-    lines = [line for line in text.split("\n") if line]
-    if any("\n" in cell for cell in cells):
-        return len({line.count("\t") for line in lines}) > 1 or "\t" not in text
-    return len(cells) >= len(lines) or any(re.search('[",;\t]', cell[1:-1]) for cell in cells)
+def _find(lines: Iterable[str], source: Source, column: int | str) -> rows.Table | None:
+    """The table whose header has this column. For a number, its first row is the header."""
+    wanted = str(column).casefold()
 
+    def is_header(cells: list[str], titles: int) -> bool:
+        return wanted.isdecimal() or wanted in map(str.casefold, cells)
 
-def _header(
-    lines: Iterator[str], source: Source, wanted: str = ""
-) -> tuple[str, list[str], int, int, bool] | None:
-    """The separator, the header, its line, the titles above it, and whether spaces follow."""
-    wanted = wanted or str(source.options.text_column or "text").casefold()
-    titles = 0
-    for number, line in enumerate(islice(lines, _HEADER_WITHIN_LINES), 1):
-        splits = separated(line, source)
-        if line.startswith("sep=") or not any(splits[0][1]):
-            continue
-        for separator, cells in splits:
-            if wanted in map(str.casefold, cells) or wanted.isdecimal():
-                return separator, cells, number, titles, f"{separator} " in line
-        titles += 1
-    return None
-
-
-def separated(line: str, source: Source) -> list[tuple[str, list[str]]]:
-    """The line under each separator, the likeliest first."""
-    separators = "\t" * (source.suffix == ".tsv") + _SEPARATORS
-    return sorted(((x, _cells(line, x)) for x in separators), key=lambda pair: -len(pair[1]))
-
-
-def _cells(line: str, separator: str) -> list[str]:
-    try:
-        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-        return [cell.strip() for cell in cells]
-    except csv.Error:
-        return []
+    return rows.find_header(lines, is_header, rows.usual_dialects(source))

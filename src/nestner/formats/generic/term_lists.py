@@ -1,38 +1,40 @@
-"""Lists of terms: a term a line, CSV, TSV, and spaCy's pattern files."""
+"""Lists of terms: tables, workbooks, OBO ontologies and spaCy's pattern files."""
 
-import csv
+import re
 from collections.abc import Iterator
-from itertools import islice
-from operator import itemgetter
 from typing import Any, NamedTuple
 
 from msgspec import Struct
 
 from nestner import guard
 from nestner.errors import NestnerError
-from nestner.formats.generic.tables import separated
-from nestner.formats.io import fields, folders, json_text
+from nestner.formats.generic import term_tables
+from nestner.formats.io import fields, folders, json_text, workbooks
 from nestner.formats.io.source import Reading, Source
 from nestner.formats.notes import listed, shown
 from nestner.formats.options import ReadOptions
+from nestner.log import log
 
-_HEADINGS = (
-    ("term", "terms", "text", "name", "pattern", "synonym"),
-    ("label", "type", "category"),
-    ("id", "identifier", "code", "cui", "concept_id"),
-)
 _SPELLINGS = ("LOWER", "TEXT", "ORTH")
+# The words that spaCy cuts in two where nestner does not.
+_CUT_BY_SPACY = re.compile(r"(?i) (?=n['’]t\b)|(?<=\bcan) (?=not\b)|(?<=\bgon) (?=na\b)")
 _MOST_LABELS = 500
-_HEADER_WITHIN_LINES = 10
+_OWL = re.compile(r"<[?!]|<[\w:]+\s+xml|<http|@prefix |@base |PREFIX |Prefix[(:]|Ontology[(:]")
+_OBO_TAGS = ("id:", "name:", "synonym:", "exact_synonym:", "is_obsolete:")
+_OBO_SYNONYM = re.compile(r'"((?:[^"\\]|\\.)*+)"\s*(EXACT\b)?')
 
 
 class Term(NamedTuple):
-    """`keeps_case` is None unless the list itself says whether case matters."""
+    """`keeps_case` is None unless the list itself says whether case matters.
+
+    `name` is the preferred name for the id, which is the first that the list gives it.
+    """
 
     text: str
     label: str
     id: str = ""
     keeps_case: bool | None = None
+    name: str = ""
 
 
 class _Pattern(Struct):
@@ -45,26 +47,93 @@ def read_terms(path: str, label: str | None, options: ReadOptions) -> Iterator[T
     """`label` replaces the list's own. With neither, the file's name is the label."""
     guard.reading(path)
     source = folders.open_file(path, Reading(options))
-    if source.encoding is None:
-        raise NestnerError("this is a binary file. Save the terms as CSV, or a term a line.", path)
-    labels, default = set(), label or source.relative.stem
-    for term in _patterns(source) if json_text.looks_like_json(source) else _rows(source, default):
-        if (label and term.label != label) or not term.label:
-            term = term._replace(label=default)
-        labels.add(term.label)
-        if len(labels) > _MOST_LABELS:
-            raise NestnerError(
-                f"the list has over {_MOST_LABELS} labels, such as {shown(term.label)}. If those "
-                "are identifiers, name the columns in a first row: term, label, id.",
-                path,
+    default, count = label or source.relative.stem, 0
+    labels: dict[str, str] = {}
+    preferred = {"": ""}
+    try:
+        for text, own_label, id, *keeps_case in _entries(source):
+            own_label = label or own_label or default
+            if own_label not in labels and len(labels) == _MOST_LABELS:
+                raise NestnerError(
+                    f"the list has over {_MOST_LABELS} labels, such as {shown(own_label)}. "
+                    "If those are identifiers, say so, as in --term-columns term=1,id=2."
+                )
+            term = Term(
+                text,
+                labels.setdefault(own_label, own_label),  # one copy of each
+                id,
+                keeps_case[0] if keeps_case else None,
+                preferred.setdefault(id, text),
             )
-        yield term
+            if (count := count + 1) == 1:
+                example = shown(text) + (f" with the id {shown(id)}" if id else "")
+            yield term
+    except NestnerError as error:
+        raise NestnerError(error.cause, error.path or path, error.line) from None
     source.reading.notes.report(path)
-    if not labels:
+    if not count:
         raise NestnerError("it holds no term.", path)
+    terms = "1 term" if count == 1 else f"{count:,} terms"
+    log.info("%s: read %s, labelled %s, such as %s.", path, terms, listed(sorted(labels)), example)
 
 
-def _patterns(source: Source) -> Iterator[Term]:
+def _entries(source: Source) -> Iterator[tuple[Any, ...]]:
+    """Each name with its label and its id, and whether case matters, if the list says so."""
+    if workbooks.is_workbook(source):
+        return _sheets(source)
+    if source.encoding is None:
+        raise NestnerError("this is a binary file. Save the terms as CSV, or a term a line.")
+    if source.suffix == ".obo" or re.search(r"(?m)^\[Term\]\s*^id:", source.head):
+        return _ontology(source)
+    is_graph = re.match(r'\s*\{\s*"graphs"', source.head)
+    if source.suffix in (".owl", ".ttl", ".rdf") or _OWL.match(source.opening) or is_graph:
+        raise NestnerError(
+            "this is OWL, RDF or other XML, which nestner does not read. Download the ontology as "
+            "OBO, or make OBO of it with ROBOT: `robot convert --input x.owl --check false "
+            "--output x.obo`."
+        )
+    return _patterns(source) if json_text.looks_like_json(source) else term_tables.read(source)
+
+
+def _sheets(source: Source) -> Iterator[term_tables.Entry]:
+    """Beside sheets with a header, one without it is about the list."""
+    sheets = workbooks.sheets(source)
+    wanted = list(filter(term_tables.has_header, sheets)) or sheets
+    for sheet in sheets:
+        if sheet in wanted:
+            yield from term_tables.read(sheet)
+        else:
+            source.note("ignored {n} sheet{s} with no column of terms", example=sheet.relative.stem)
+
+
+def _ontology(source: Source) -> Iterator[term_tables.Entry]:
+    """fastobo refuses a whole ontology for a slip in any line, and real ones have such slips."""
+    from obonet.read import get_sections
+
+    def needed_lines() -> Iterator[str]:
+        yield "format-version: 1.2"
+        for line in map(str.strip, source.lines()):
+            if line.startswith("["):
+                yield from ("", line)
+            elif line.startswith(_OBO_TAGS):
+                yield line
+
+    for term in get_sections(needed_lines())[1]:
+        if term.get("is_obsolete") == "true":
+            source.note("left out {n} obsolete term{s}")
+            continue
+        names = [term.get("name", "")]
+        for tag in ("synonym", "exact_synonym"):
+            for found in filter(None, map(_OBO_SYNONYM.match, term.get(tag, ()))):
+                if found[2] or tag != "synonym":
+                    names.append(found[1])
+                else:
+                    source.note("left out {n} synonym{s} not marked as exact")
+        for name in dict.fromkeys(filter(None, names)):
+            yield re.sub(r"\\[Wnt]|\\(.)", lambda x: x[1] or " ", name), "", term.get("id", "")
+
+
+def _patterns(source: Source) -> Iterator[tuple[str, str, str, bool]]:
     for line, number, record in json_text.records(source):
         with source.record(line, number):
             given = fields.checked(record, _Pattern)
@@ -72,7 +141,8 @@ def _patterns(source: Source) -> Iterator[Term]:
             if not isinstance(text, str):
                 keys, words = zip(*map(_spelling, text or [{}]), strict=True)
                 text, keeps_case = " ".join(words), "LOWER" not in keys
-            yield Term(text, given.label.strip(), fields.name(given.id) or "", keeps_case)
+            for form in dict.fromkeys([_CUT_BY_SPACY.sub("", text), text]):
+                yield form, given.label.strip(), fields.name(given.id) or "", keeps_case
 
 
 def _spelling(token: dict[str, Any]) -> tuple[str, str]:
@@ -83,58 +153,3 @@ def _spelling(token: dict[str, Any]) -> tuple[str, str]:
             f"{', '.join(_SPELLINGS)}. --skip-bad leaves such patterns out."
         )
     return key.upper(), word
-
-
-def _rows(source: Source, default_label: str) -> Iterator[Term]:
-    separator, above, columns = _layout(source)
-    lines = islice(source.lines(keep_ends=True), above, None)
-    reader, width = csv.reader(lines, delimiter=separator, strict=True), 0
-    wanted = itemgetter(*(columns or range(3)))
-    try:
-        for row in reader:
-            if not (joined := "".join(row)).strip():
-                continue
-            is_header, width = bool(columns) and not width, width or len(row)
-            if "\n" in joined or (len(row) > width and "".join(row[width:]).strip()):
-                with source.record(above + reader.line_num):
-                    raise NestnerError(
-                        f"the row {listed(row, 3)} does not fit the first. Enclose a term that "
-                        "holds the separator in quotation marks, and double its own."
-                    )
-            elif not is_header:
-                # A column that is absent, or that this row lacks, is then an empty cell.
-                text, label, id = wanted(row + [""] * max(width, 3))
-                if text := text.strip():
-                    yield Term(text, label.strip() or default_label, id.strip())
-                else:
-                    source.note("left out {n} row{s} with no term")
-    except csv.Error as error:
-        cause = f"this is no valid table: {error}. Enclose a term with quotation marks in them, "
-        line = above + reader.line_num
-        raise NestnerError(cause + "and double its own.", source.name, line) from None
-
-
-def _layout(source: Source) -> tuple[str, int, list[int]]:
-    """The separator, the lines above the table, and the columns that its header names, if any.
-
-    In a plain list a comma is part of its term, so only a .csv is cut there.
-    """
-    lines = [
-        (
-            number,
-            separated(line, source)[0] if source.suffix == ".csv" else ("\t", line.split("\t")),
-        )
-        for number, line in enumerate(source.head_lines[:_HEADER_WITHIN_LINES])
-        if line.strip(" \t,;") and not line.startswith("sep=")
-    ]
-    for titles, (number, (separator, cells)) in enumerate(lines):
-        names = [cell.strip(' "').lower().replace(" ", "_") for cell in cells]
-        columns = [next((names.index(n) for n in own if n in names), -1) for own in _HEADINGS]
-        # Further down, one heading alone may well be a term.
-        if columns[0] >= 0 and (not titles or max(columns[1:]) >= 0):
-            source.note("ignored {n} line{s} above the header", titles)
-            return separator, number, columns
-        if not titles and len(cells) > 1 and max(columns) >= 0:
-            cause = f"the header {listed(cells)} names no column of terms."
-            raise NestnerError(f"{cause} Call it 'term'.", source.name)
-    return (lines[0][1][0], lines[0][0], []) if lines else ("\t", 0, [])

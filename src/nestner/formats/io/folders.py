@@ -60,7 +60,7 @@ def open_folder(folder: Path, reading: Reading) -> list[Source]:
                 )
             elif file.is_file() or not file.exists():  # a broken link is an error, once read
                 sources.append(_on_disk(file, inside + file.name, reading))
-    return _as_neighbours(sorted(sources, key=lambda source: source.relative.parts))
+    return _in_order(sources)
 
 
 def distinct_prefix(path: str, among: tuple[str, ...]) -> str:
@@ -115,7 +115,7 @@ def _members(archive: ZipFile, size: int, source: Source) -> list[Source]:
             name = f"{source.name}/{relative}"
             blocks = partial(_member_blocks, archive, member, name)
             sources.append(Source(name, relative, blocks, source.reading))
-    return _as_neighbours(sorted(sources, key=lambda member: member.relative.parts))
+    return _in_order(sources)
 
 
 def _on_disk(file: Path, relative: str, reading: Reading) -> Source:
@@ -126,6 +126,20 @@ def _on_disk(file: Path, relative: str, reading: Reading) -> Source:
 
 def _is_data(name: str) -> bool:
     return name == ".." or not (name.startswith((".", "~$")) or name in _CLUTTER)
+
+
+def _in_order(sources: list[Source]) -> list[Source]:
+    """Beside Parquet, a name that starts with _ is the writer's own, as pyarrow has it."""
+    roots = {at for each in sources if each.suffix == ".parquet" for at in each.relative.parents}
+    kept = []
+    for source in sorted(sources, key=lambda source: source.relative.parts):
+        steps = (source.relative, *source.relative.parents) if roots else ()
+        if not any(step.name.startswith("_") and step.parent in roots for step in steps):
+            kept.append(source)
+        elif source.suffix:
+            note = "ignored {n} file{s} beside Parquet, under a name that starts with _"
+            source.note(note, example=str(source.relative))
+    return _as_neighbours(kept)
 
 
 def _as_neighbours(sources: list[Source]) -> list[Source]:

@@ -5,48 +5,60 @@ terms took ten times as long to build, and seven times the memory.
 """
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import replace
 from hashlib import sha256
+from itertools import chain, islice, pairwise
 
-from nestner.document import Document, Entity
+from nestner.document import Concept, Document, Entity
 from nestner.errors import NestnerError
 from nestner.features.spelling import plain_form
 from nestner.formats.generic.term_lists import Term, read_terms
 from nestner.formats.options import ReadOptions
 from nestner.log import log
+from nestner.steps.abbreviations.definitions import defined_entities, uses
+from nestner.steps.terms import forms
 from nestner.text.tokens import words_of
-from nestner.text.windows import windows
+from nestner.text.windows import Window, windows
 
 Path = str | os.PathLike[str]
 # One file, several, or a file for each label.
 TermFiles = Path | Iterable[Path] | Mapping[str, Path]
 
 LONGEST_TERM = 48
-_LONGEST_ABBREVIATION = 5
 _WINDOW_TOKENS = 4_096
+_SAMPLED_TERMS = 1_000
 
-# A label, an identifier, and the spelling if case matters.
-_Entry = tuple[str, str, str]
+# A label, an id, its preferred name, the term's tokens with spaces between, whether their case
+# matters, and whether the term's plural matches too.
+_Entry = tuple[str, str, str, str, bool, bool]
 
 
 class Terms:
+    """A term's key is its tokens in lower case, without the hyphens between them."""
+
     def __init__(self, terms: Iterable[Term]) -> None:
-        self._entries: dict[str, tuple[_Entry, ...]] = {}
+        self._entries: dict[str, tuple[_Entry] | dict[_Entry, None]] = {}
         self._beginnings: set[str] = set()
-        labels, unusable = dict[str, str](), 0
-        for text, label, id, keeps_case in terms:
+        labels, last_words, unusable = set(), set(), 0
+        for text, label, id, keeps_case, name in terms:
             words = _words(text)
             if not 0 < len(words) <= LONGEST_TERM:
                 unusable += 1
                 continue
-            spelling = " ".join(words)
-            if keeps_case is None:
-                keeps_case = _is_abbreviation(text)
-            # One copy of each label's name.
-            entry = (labels.setdefault(label, label), id, spelling if keeps_case else "")
-            key = spelling.casefold()
-            if entry not in (others := self._entries.get(key, ())):
-                self._entries[key] = (*others, entry)
+            if (spelling := " ".join(words)) == text:
+                spelling = text  # one copy
+            key = _unhyphenated(spelling).casefold()
+            is_cased = forms.is_abbreviation(text) if keeps_case is None else keeps_case
+            entry = (label, id, name or text, spelling, is_cased, keeps_case is None)
+            labels.add(label)
+            last_words.add(words[-1])
+            if (others := self._entries.get(key)) is None:
+                self._entries[key] = (entry,)
+            elif isinstance(others, dict):
+                others[entry] = None
+            else:
+                self._entries[key] = dict.fromkeys([*others, entry])
             while (key := key.rpartition(" ")[0]) and key not in self._beginnings:
                 self._beginnings.add(key)
         if not labels:
@@ -54,47 +66,91 @@ class Terms:
         if unusable:
             log.warning("Left out %d terms with no word or over %d.", unusable, LONGEST_TERM)
         self.labels = tuple(sorted(labels))
+        self._last_words = set(map(str.casefold, last_words))
 
     @classmethod
     def read(cls, files: Iterable[tuple[str | None, Path]], options: ReadOptions) -> "Terms":
         """Each file may have a label for all its terms."""
-        return cls(t for label, path in files for t in read_terms(os.fspath(path), label, options))
+        lists = (read_terms(os.fspath(path), label, options) for label, path in files)
+        return cls(chain.from_iterable(map(_out_of_capitals, lists)))
 
     def __iter__(self) -> Iterator[tuple[str, str]]:
-        """Each term's tokens, with spaces between, and its label."""
-        for key, entries in self._entries.items():
-            yield from dict.fromkeys((spelling or key, label) for label, _, spelling in entries)
+        """Each term's tokens, with spaces between, and its label. Case is kept where it matters."""
+        for entries in self._entries.values():
+            yield from dict.fromkeys(
+                (spelling if is_cased else spelling.casefold(), label)
+                for label, _, _, spelling, is_cased, _ in entries
+            )
 
     def digest(self) -> bytes:
         return sha256(ascii(self._entries).encode()).digest()
 
     def find(self, document: Document) -> Iterator[Entity]:
-        for window in windows(document, _WINDOW_TOKENS, LONGEST_TERM):
+        """The matches. What the text defines an abbreviation as goes before what the list says."""
+        found = list(self._listed(document))
+        defined = defined_entities(document.text, found)
+        for short, long_forms in list(defined.items()):
+            defined.setdefault(short[:-1] if short.endswith("s") else f"{short}s", long_forms)
+        places = {
+            span: short
+            for short, span in (uses(document.text, defined) if defined else ())
+            if not short.islower()
+        }
+        yield from (each for each in found if (each.start, each.end) not in places)
+        for (start, end), short in places.items():
+            for each in defined[short]:
+                yield replace(each, start=start, end=end, text="", meta=dict(each.meta))
+
+    def _listed(self, document: Document) -> Iterator[Entity]:
+        # With a hyphen between each two of its words, a term has twice as many tokens.
+        for window in windows(document, _WINDOW_TOKENS, 2 * LONGEST_TERM):
             words = [word if word.isascii() else plain_form(word) for word in window.words]
-            for first, last, entries in self._matches(words, window.owned):
-                spelling, ids = " ".join(words[first : last + 1]), dict[str, list[str]]()
-                for label, id, needed in entries:
-                    if needed in ("", spelling):
-                        ids.setdefault(label, []).append(id)
-                for label, own in ids.items():
+            for first, last, entries, is_plural in self._matches(words, window.owned):
+                concepts: dict[str, dict[str, Concept]] = {}
+                for entry in entries:
+                    if _is_spelled(entry, words, first, last, is_plural) and (
+                        first == last or _is_unbroken(entry, document.text, window, first, last)
+                    ):
+                        label, id, name = entry[:3]
+                        own = concepts.setdefault(label, {})
+                        if id:
+                            own.setdefault(id, Concept(id, name, 1.0))
+                start, end = window.offsets[first][0], window.offsets[last][1]
+                for label, own in concepts.items():
                     meta = {"found_by": "terms"}
-                    if joined := "|".join(dict.fromkeys(filter(None, own))):
-                        meta["term_id"] = joined
-                    start, end = window.offsets[first][0], window.offsets[last][1]
-                    yield Entity(start, end, label, 1.0, meta=meta)
+                    yield Entity(start, end, label, 1.0, concepts=own.values(), meta=meta)
 
     def _matches(
         self, words: list[str], firsts: range
-    ) -> Iterator[tuple[int, int, tuple[_Entry, ...]]]:
+    ) -> Iterator[tuple[int, int, Collection[_Entry], bool]]:
+        """Each span's first and last token, its entries, and whether it is their plural."""
         keys, entries, beginnings = list(map(str.casefold, words)), self._entries, self._beginnings
+        singulars = {
+            key: known
+            for key in set(keys)
+            if key.endswith(forms.PLURAL_ENDINGS)
+            and (known := [each for each in forms.singulars(key) if each in self._last_words])
+        }
         for first in firsts:
-            key, last = keys[first], first
+            before, last = "", first
             while True:
+                key = before + keys[last]
                 if key in entries:
-                    yield first, last, entries[key]
+                    yield first, last, entries[key], False
+                if keys[last] in singulars:
+                    exact = entries.get(key, ())
+                    labels = {x[0] for x in exact if _is_spelled(x, words, first, last, False)}
+                    listed = (entries.get(before + word, ()) for word in singulars[keys[last]])
+                    if plural := [x for each in listed for x in each if x[0] not in labels]:
+                        yield first, last, plural, True
                 if key not in beginnings or (last := last + 1) == len(keys):
                     break
-                key = f"{key} {keys[last]}"
+                before = f"{key} "
+                if keys[last] == "-":
+                    if f"{before}-" in entries:  # as in "CD4-"
+                        yield first, last, entries[f"{before}-"], False
+                    if (last := last + 1) == len(keys):
+                        break
 
 
 def labelled_files(files: TermFiles) -> list[tuple[str | None, Path]]:
@@ -109,9 +165,58 @@ def _words(term: str) -> list[str]:
     return term.split() if term.replace(" ", "").isalpha() else words_of(term)
 
 
-def _is_abbreviation(term: str) -> bool:
-    """`ALL` is not `all`, but a list that has `LUNG CANCER` or `Gout` means any case."""
-    if " " in term or sum(map(str.isalpha, term)) > _LONGEST_ABBREVIATION:
+def _unhyphenated(tokens: str) -> str:
+    return tokens.replace(" - ", " ")
+
+
+def _out_of_capitals(terms: Iterator[Term]) -> Iterator[Term]:
+    """In a list that is written in capitals throughout, ASTHMA is a word."""
+    first = list(islice(terms, _SAMPLED_TERMS))
+    long = [x.text for x in first if len(x.text) > forms.LONGEST_IN_CAPITALS]
+    if len(long) < 3 or sum(map(str.isupper, long)) < 0.9 * len(long):
+        return chain(first, terms)
+    return (
+        x._replace(text=x.text.title())
+        if x.keeps_case is None and x.text.isalpha() and len(x.text) > forms.LONGEST_ABBREVIATION
+        else x
+        for x in chain(first, terms)
+    )
+
+
+def _is_spelled(entry: _Entry, words: list[str], first: int, last: int, is_plural: bool) -> bool:
+    *_, spelling, is_cased, has_plural = entry
+    if is_plural and not has_plural:
         return False
-    rest = term[1:] if term[1:].isalpha() else term
-    return rest != rest.lower()
+    if is_cased:
+        written = _unhyphenated(" ".join(words[first : last + 1]))
+        return written == _unhyphenated(spelling) + ("s" if is_plural else "")
+    if not is_plural:
+        return True
+    singular = spelling.rpartition(" ")[2]
+    # Inside a sentence, "Williams" is another name, and not the plural of "William".
+    is_name = first == last and singular.istitle() and words[last].istitle()
+    return len(singular) > 2 and not (is_name and first and words[first - 1] not in ".:?!")
+
+
+def _is_unbroken(entry: _Entry, text: str, window: Window, first: int, last: int) -> bool:
+    """Whether no dash, and no end of a field or a list's item, lies between these tokens."""
+    offsets, words, spelling = window.offsets, window.words, entry[3]
+    between = text[offsets[first][1] : offsets[last][0]]
+    if between == " " or (between.isascii() and between.isprintable() and "-" not in between):
+        return True
+    tokens = [
+        at for at in range(first, last + 1) if at in (first, last) or plain_form(words[at]) != "-"
+    ]
+    for left, right in pairwise(tokens):
+        end, start = offsets[left][1], offsets[right][0]
+        if forms.is_hyphen(text[end:start]):
+            continue
+        if right > left + 1 and " - " not in spelling:
+            return False
+        if forms.has_line_end(text, end, start):
+            rises = words[left].islower() and words[right].istitle()
+            changes_case = rises and f"{words[left]} {words[right]}" not in spelling
+            is_deliberate = left + 1 in window.breaks
+            if is_deliberate or not forms.is_wrapped(text, end, start, changes_case=changes_case):
+                return False
+    return True
