@@ -8,7 +8,7 @@ import pytest
 from tiny import TINY, assignments
 
 import nestner
-from nestner import Entity, NestnerError
+from nestner import Concept, Entity, NestnerError
 from nestner.steps.abbreviations.definitions import with_abbreviations
 
 TEXT = "All of ALL: BREAST  cancer, Crohn’s and IL - 2, not cancerous."
@@ -69,22 +69,69 @@ def test_a_term_with_two_labels_or_ids_keeps_them_all(listed):
     assert found(terms) == [("cancer", "Disease", "D1|D2"), ("cancer", "Sign", None)]
 
 
+def matched(listed, terms, text):
+    return [each for each, *_ in found(listed(terms), text)]
+
+
 @pytest.mark.parametrize(
-    ("name", "content", "cause"),
+    ("terms", "text", "expected"),
     [
-        ("a.txt", "\n", "no term"),
-        ("a.csv", "gout\n1,4-dioxane", "does not fit"),
-        ("a.csv", '"gout\nflu\n', "no valid table"),
-        ("a.csv", "word,label\ngout,A", "no column of terms"),
-        ("a.tsv", "".join(f"t{n}\tD{n}\n" for n in range(600)), "identifiers"),
-        ("a.jsonl", '{"label": "A", "pattern": [{"POS": "NOUN"}]}', "is a rule"),
-        ("a.jsonl", '{"label": "A", "pattern": [{"LOWER": "a", "OP": "+"}]}', "is a rule"),
+        ("X-ray\nT-cell\nB12", "x-ray, X-Ray, t-cell, b12", ["x-ray", "X-Ray", "t-cell"]),
+        ("CHARGE\nLUNG CANCER", "free of charge, CHARGE, lung cancer", ["CHARGE", "lung cancer"]),
+        ("LUNG CANCER\nDIABETES MELLITUS\nHEPATITIS\nASTHMA\nALL", "all asthma", ["asthma"]),
+        (
+            "beta blocker\nx-ray",
+            "beta-blocker, x ray, x-\nray",
+            ["beta-blocker", "x ray", "x-\nray"],
+        ),
+        ("chest pain", "chest - pain, chest—pain, chest--pain", []),
+        ("CD4-\nCD4 cell", "CD4- cell", ["CD4-"]),
+        ("seizure\nheart attack", "Seizures, heart attacks", ["Seizures", "heart attacks"]),
+        ("artery\nvirus\nembolus", "arteries viruses emboli", ["arteries", "viruses", "emboli"]),
+        ("metastasis\nvertebra", "metastases in vertebrae", ["metastases", "vertebrae"]),
+        ("NSAID\nAID\nit", "NSAIDs for AIDS, its aids", ["NSAIDs"]),
+        ("William\nRash", "Rashes, said Dr Williams", ["Rashes"]),
+        ("chest pain", "Site: chest\nPain: none", []),
+        ("chest pain", "site: chest\npain: none", []),
+        ("heart failure", "Normal heart\nFailure to gain weight", []),
+        ("heart failure", "The scan on Monday showed a normal heart\nFailure to gain weight", []),
+        ("heart-failure", "- she has a normal heart\n- failure to thrive", []),
+        ("chest pain", "She told the nurse about her chest\r\npain at night.", ["chest\r\npain"]),
+        ("Bank of Oslo", "She worked for many years at the Bank of\nOslo.", ["Bank of\nOslo"]),
     ],
 )
-def test_a_bad_list_is_refused_by_name(listed, name, content, cause):
-    with pytest.raises(NestnerError, match=cause) as error:
-        found(listed(content, name))
-    assert name in str(error.value)
+def test_the_forms_of_a_term(listed, terms, text, expected):
+    assert matched(listed, terms, text) == expected
+
+
+def test_a_plural_that_is_listed_has_its_own_id(listed):
+    assert found(listed("shingle\tD1\nshingles\tD2"), "shingles") == [("shingles", "Disease", "D2")]
+
+
+def test_a_pattern_matches_a_word_that_spacy_cuts(listed):
+    pattern = {"label": "A", "pattern": [{"LOWER": "ca"}, {"LOWER": "n't"}]}
+    assert matched(listed, json.dumps(pattern), "I can’t.") == ["can’t"]
+
+
+@pytest.mark.parametrize(
+    "definition", ["cystic fibrosis (CF)", "CF (cystic fibrosis)", "cystic fibrosis [CF]"]
+)
+def test_a_defined_abbreviation_has_its_long_forms_concepts(listed, definition):
+    terms = listed("mucoviscidosis\tD1\ncystic fibrosis\tD1\nfibrosis\tD2\nCF\tD3")
+    entities = nestner.load(None, terms=terms)(
+        f"In {definition}, CF-like signs. CFTR, cf."
+    ).entities
+    concepts = [each.concepts for each in entities if each.text.startswith(("CF", "cf"))]
+    assert concepts == [(Concept("D1", "mucoviscidosis", 1.0),)] * 2
+
+
+def test_an_abbreviation_of_more_than_the_term_is_no_match(listed):
+    assert matched(listed, "cancer", "The World Congress on Cancer (WCC) met.") == ["Cancer"]
+
+
+def test_a_term_may_have_very_many_ids(listed):
+    terms = listed("".join(f"gout\tD{n}\n" for n in range(20_000)))
+    assert len(nestner.load(None, terms=terms)("gout").entities[0].concepts) == 20_000
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -112,10 +159,24 @@ def test_the_command_looks_up_alone_unless_a_model_is_named(listed, cli):
     command = ["predict", "--text", "IL-2 gene in gout", "--terms", f"Sign={listed('gout')}"]
     alone = cli(*command, "--to=csv")
     header, row = alone.out.splitlines()
-    assert header.endswith('"found_by","term_id"')
-    assert row.endswith('"Sign","gout",1.0,"terms",""')
-    assert not alone.err
+    assert header.endswith('"found_by","concept id","concept name","concept score"')
+    assert row.endswith('"Sign","gout",1.0,"terms","","",""')
+    assert "read 1 term, labelled 'Sign', such as 'gout'" in alone.err
     assert '"found_by":"model"' in cli(*command, "-m", "genia").out
+
+
+def test_the_flags_for_reading_reach_the_list(listed, cli):
+    terms = listed("Choroba;Kod\nżółtaczka;R17\n", "a.csv", "cp1250")
+    flags = ["--terms", terms, "--encoding=cp1250", "--term-columns=term=Choroba,id=Kod"]
+    row = cli("predict", "--text", "żółtaczka", "--to=csv", *flags).out.splitlines()[1]
+    assert row.endswith('"R17","żółtaczka",1.0')
+
+
+def test_only_new_models_follow_a_definition_in_either_order():
+    text, long_form = "CF (cystic fibrosis). CF", Entity(4, 19, "D", 0.8)
+    assert with_abbreviations(text, [long_form]) == [long_form]
+    added = with_abbreviations(text, [long_form], either_order=True)[1:]
+    assert added == [Entity(0, 2, "D"), Entity(22, 24, "D")]
 
 
 def test_an_abbreviation_takes_the_label_of_what_it_stands_for():

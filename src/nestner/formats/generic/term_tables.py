@@ -46,7 +46,7 @@ def read(source: Source) -> Iterator[Entry]:
     sample = [[cell.strip() for cell in row] for _, row in first]
     width = len(table.header) or max(at + 1 for row in sample for at, x in enumerate(row) if x)
     columns = _columns(table, sample, width, "term=1" if layout == _LINES else layout)
-    marks = {at: columns.between or _mark(at, table.header, sample) for at in columns.synonyms}
+    marks = {at: _mark(at, table.header, sample, columns.between) for at in columns.synonyms}
     is_open = not table.header and width > 2  # its last columns may be empty in the sample
     yield from _entries(all_rows, columns, marks, None if is_open else width, source)
 
@@ -137,18 +137,20 @@ def _columns(table: Table, sample: list[list[str]], width: int, layout: str) -> 
     if columns is None:
         row = first_row if table.header else next(row for row in sample if len(row) > 1)
         raise NestnerError(
-            f"it is not clear which column is which. The first row with several is {listed(row, 12)}. "
+            f"it is not clear which column is which in the row {listed(row, 12)}. "
             "Say so with --term-columns, as in term=2,id=1,label=3,synonyms=4. If that row is a "
-            "header, give its names instead of numbers. If each line is one term, give `lines`."
+            "header, give its names instead of numbers. If each line is one term, give "
+            "--term-columns lines."
         )
     return columns
 
 
-def _mark(at: int, header: list[str], sample: list[list[str]]) -> str:
+def _mark(at: int, header: list[str], sample: list[list[str]], given: str) -> str:
     """What stands between the synonyms of a column. A comma may as well be part of one."""
-    text = "\n".join(row[at] for row in sample if at < len(row))
-    if header and not header[at].lower().endswith("s"):
-        return "|"
+    heading = header[at].lower() if header else "synonyms"
+    if given and not heading.endswith(("name", "symbol")):
+        return given
+    text = "\n".join(row[at] for row in sample if at < len(row) and heading.endswith("s"))
     if "|" not in text and ";" not in text and re.search(r"\D,|,\D", text):
         raise NestnerError(
             f"the commas in column {at + 1} may stand between synonyms, or inside them. Name the "
