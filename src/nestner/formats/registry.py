@@ -85,7 +85,19 @@ WRITERS = {
     ),
     "columns": Writer(columns.write, ".conll", ()),
     "csv": Writer(
-        entity_csv.write, ".csv", ("id", "metadata", "score", "fragments", "attributes", "sources")
+        entity_csv.write,
+        ".csv",
+        (
+            "id",
+            "metadata",
+            "score",
+            "fragments",
+            "attributes",
+            "sources",
+            "concepts",
+            "concept names",
+            "concept scores",
+        ),
     ),
     "doccano": Writer(doccano.write, ".jsonl", ("id", "metadata")),
     "gliner": Writer(research_json.write_gliner, ".json", ("id",)),
