@@ -3,8 +3,11 @@ BIN := .venv/bin
 # Compiling every module takes most of an install, so Python caches only those that are imported.
 unexport PYTHONDONTWRITEBYTECODE
 INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint requirements.lock
+QUICK_TESTS := tests/config tests/evaluation tests/features tests/formats tests/text \
+	tests/inference/test_tagger.py tests/inference/test_predict_command.py \
+	tests/test_atomic.py tests/test_document.py tests/test_guard.py
 
-.PHONY: demo test lowest lock
+.PHONY: demo test quick plain lowest lock
 
 demo: .venv/base-installed
 	$(BIN)/nestner predict examples/abstract.txt
@@ -15,6 +18,15 @@ test: .venv/dev-installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+# The tests that need no training, browser or Ray. They take about a minute.
+quick: .venv/dev-installed
+	$(BIN)/ruff check .
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(QUICK_TESTS)
+
+# Installs the wheel as a user would, with no lock, and compares its entities with those of .venv.
+plain: .venv/dev-installed
+	.ci/plain-install $(BIN)
 
 # Runs the main job on the lowest versions that pyproject.toml allows. It takes about 7 GB.
 lowest:

@@ -9,6 +9,7 @@ from fastapi.testclient import TestClient
 from integrations.serving import HeldModel, app_of, in_thread, until
 from playwright.sync_api import expect
 
+import nestner
 from nestner.inference.tagger import Tagger, locate
 from nestner.integrations.server import metrics
 from nestner.views.palette import label_colours
@@ -246,15 +247,16 @@ def test_downloads_are_what_predict_writes(opened, model, texts, cli, tmp_path):
         open_file(opened, note.name, note.read_bytes())
         expect(opened.locator("#status")).to_contain_text(f"entities in {note.name}")
         assert text_box(opened).input_value().startswith("Résumé – café\n")
+        assert opened.get_by_text("read as Windows-1252").is_visible() == (encoding == "cp1252")
         assert_as_predict(note, "--threshold", 0.1)
 
 
 def test_pieces_and_attributes_are_listed_and_downloaded(opened, qualified, model, cli):
     text_box(opened).fill(qualified.text)
     assert rows(opened) == [
-        ["left ... lung", "DNA", "Negated 0.91", "0.80", "3", "21"],
-        ["right lung", "DNA", "Certainty=<low> 0.75", "0.70", "11", "21"],
-        ["right lung", "RNA", "", "0.60", "11", "21"],
+        ["left ... lung", "DNA", "Negated 0.91", "", "0.80", "3", "21"],
+        ["right lung", "DNA", "Certainty=<low> 0.75", "", "0.70", "11", "21"],
+        ["right lung", "RNA", "", "<D1> Lung 0.50", "0.60", "11", "21"],
     ]
     assert_readable(opened)
     for kind in ("csv", "json"):
@@ -271,16 +273,49 @@ def test_the_csv_has_the_columns_that_the_model_could_fill(tagger, cli, monkeypa
     assert "Negated score" in answer.json()["csv"]
 
 
-def test_a_file_that_cannot_be_used_leaves_the_text(opened):
+def test_a_file_that_cannot_be_used_leaves_the_text_and_the_page_goes_on(opened):
     text_box(opened).fill("IL-2")
     for content, cause in [
         (b"\x89PNG\r\n\x1a\n" + bytes(range(256)), "not plain text"),
-        (b"a" * 1001, "too much text"),
+        (b"a" * 739, "may have 738 bytes at most"),
         (gzip.compress(b"a" * 10_000), "not plain text"),
     ]:
         open_file(opened, "note.txt", content)
-        expect(opened.locator("#status")).to_contain_text(cause)
+        expect(opened.locator("#fileNote")).to_contain_text(cause)
         assert text_box(opened).input_value() == "IL-2"
+    assert tags(opened)
+    opened.get_by_label("Threshold").fill("1")
+    assert status(opened) == "0 entities"
+    assert_readable(opened)
+    open_file(opened, "largest.txt", b"a" * 738)
+    expect(opened.locator("#status")).to_have_text("0 entities in largest.txt")
+    expect(opened.locator("#fileNote")).to_be_hidden()
+
+
+def test_typed_text_comes_back_after_an_example_a_file_and_a_reload(opened):
+    undo = opened.get_by_role("button", name="Bring back my text")
+    text_box(opened).fill("my own words")
+    status(opened)
+    expect(undo).to_be_hidden()
+    opened.get_by_role("button", name="Try an example").click()
+    open_file(opened, "note.txt", b"from a file")
+    expect(text_box(opened)).to_have_value("from a file")
+    text_box(opened).fill("from a file, edited")
+    opened.reload()
+    for text in ("my own words", "from a file, edited"):
+        undo.click()
+        expect(text_box(opened)).to_have_value(text)
+
+
+def test_a_lists_match_shows_its_source_and_identifier_under_the_downloads(tab, tmp_path):
+    (terms := tmp_path / "terms.tsv").write_text("term\tlabel\tid\ngout\tDisease\tD1\n")
+    with in_thread(app_of(nestner.load(terms=terms))) as served:
+        tab.goto(served.url)
+        text_box(tab).fill("He has gout.")
+        (row,) = rows(tab)
+        shown = dict(zip(tab.locator("#header th").all_text_contents(), row, strict=True))
+        assert (shown["Concept"].split()[0], shown["Found by"]) == ("D1", "terms")
+        assert tab.locator("#csv").bounding_box()["y"] < tab.locator("#drawing").bounding_box()["y"]
 
 
 def test_a_long_table_is_cut_and_its_download_is_whole(tab, tagger, texts):

@@ -51,6 +51,13 @@ def test_words_may_be_repeated_or_in_windows_1252(tmp_path, one):
     assert (set(words), table.tolist()) == ({"a", "café"}, [[1]] * len(words))
 
 
+@pytest.mark.parametrize("words", [["Größe", "für"], ["слово", "дом"], ["中国", "人"]])
+def test_a_word_that_was_cut_in_a_letter_spoils_no_other(tmp_path, words):
+    stored = [*map(str.encode, words), "aü".encode()[:-1]]
+    (tmp_path / "vectors").write_bytes(b"".join(word + b" 1\n" for word in stored))
+    assert read_vectors(tmp_path / "vectors", 9)[0][:2] == words
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [

@@ -11,7 +11,9 @@ const PROXY_CAUSES = {
 
 const hiddenLabels = new Set();
 // Kept apart from the text box, which would change a file's line ends and so its offsets.
-let source = { text: "", file_name: null };
+let source = { text: "" };
+// What the person had typed when an example or a file took its place, newest last.
+let typedBefore = [];
 let unreadFile = null;
 let server = null;
 let result = null;
@@ -26,6 +28,9 @@ const element = (tag, properties) => Object.assign(document.createElement(tag), 
 const isolated = (textContent) => element("bdi", { textContent });
 
 // Talking to the server. Each error's message is for the person to read.
+
+// Sending the same again would not help.
+class Unusable extends Error {}
 
 async function call(route, options) {
   let response, content;
@@ -42,6 +47,7 @@ async function call(route, options) {
     const cause = PROXY_CAUSES[response.status] ?? "It may want you to sign in: reload the page.";
     throw new Error(`A proxy answered in the server's place, with ${response.status}. ${cause}`);
   }
+  if (response.status === 422) throw new Unusable(answer.detail);
   if (response.status !== 401) throw new Error(`Refused: ${answer.detail}`);
   throw new Error(ui.key.value ? "The API key is wrong." : "Enter the API key.");
 }
@@ -53,25 +59,41 @@ function post(route, content, signal) {
   }
   const body = new Blob([JSON.stringify(content)], { type: "application/json" });
   // Checked here, since a browser may report an upload that is refused midway as no answer.
-  if (body.size > server.max_bytes) throw tooMuch();
+  if (body.size > server.max_bytes) {
+    throw new Error(
+      `This is too much text: the server takes ${counted(server.max_bytes)} bytes a request. ` +
+        "Send less, or use nestner predict.",
+    );
+  }
   // Any other Authorization header is left to the browser, for a proxy in front.
   const headers = key ? { Authorization: `Bearer ${key}` } : {};
   return call(route, { method: "POST", headers, body, signal });
 }
 
-function tooMuch() {
-  return new Error(
-    `This is too much text: the server takes ${counted(server.max_bytes)} bytes a request. ` +
-      "Send less, or use nestner predict.",
-  );
+async function decoded(file, signal) {
+  // In Base64, three bytes become four.
+  const limit = 3 * Math.floor((server.max_bytes - JSON.stringify({ content: "" }).length) / 4);
+  if (file.size > limit) {
+    throw new Unusable(`a file may have ${counted(limit)} bytes at most. Use nestner predict.`);
+  }
+  const bytes = await file.arrayBuffer().catch(() => {
+    throw new Unusable("the browser cannot read it.");
+  });
+  const content = btoa(Array.from(new Uint8Array(bytes), (b) => String.fromCharCode(b)).join(""));
+  return post("file", { content }, signal);
 }
 
+// After any other failure, such as a missing key, the file waits for the next try.
 async function readFile(file, signal) {
-  if (file.size > server.max_bytes) throw tooMuch();
-  const bytes = new Uint8Array(await file.arrayBuffer());
-  const content = btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(""));
-  const { text } = await post("file", { content }, signal);
-  setSource(text, file.name);
+  try {
+    const { text, note } = await decoded(file, signal);
+    replaceSource({ text, file_name: file.name });
+    if (note) showFileNote(file, `: ${note}`);
+  } catch (error) {
+    if (!(error instanceof Unusable) || signal.aborted) throw error;
+    unreadFile = null;
+    showFileNote(file, ` was not opened: ${error.message}`, { failed: true });
+  }
 }
 
 // Showing.
@@ -91,6 +113,12 @@ function meet(found) {
   ui.about.hidden = false;
   ui.keyField.hidden = !server.needs_key;
   showThreshold();
+}
+
+function showFileNote(file, message, { failed = false } = {}) {
+  ui.fileNote.replaceChildren(isolated(file.name), message);
+  ui.fileNote.classList.toggle("failed", failed);
+  ui.fileNote.hidden = false;
 }
 
 function showThreshold() {
@@ -129,11 +157,16 @@ function showRows() {
   const all = result?.rows ?? [];
   const listed = all.filter(({ label }) => !hiddenLabels.has(label)).slice(0, MOST_ROWS);
   ui.rows.replaceChildren();
-  ui.attributes.hidden = !all.some(({ attributes }) => attributes);
-  for (const { text, label, attributes, numbers } of listed) {
+  const isFilled = (column) => all.some(({ names }) => names[column]);
+  const columns = all.length ? Object.keys(all[0].names).filter(isFilled) : ["Entity", "Label"];
+  ui.header.replaceChildren(
+    ...columns.map((textContent) => element("th", { textContent, className: "name" })),
+    ...["Score", "Start", "End"].map((textContent) => element("th", { textContent })),
+  );
+  for (const { names, numbers } of listed) {
     const row = ui.rows.appendChild(element("tr"));
-    for (const name of ui.attributes.hidden ? [text, label] : [text, label, attributes]) {
-      row.appendChild(element("td", { className: "name" })).append(isolated(name));
+    for (const column of columns) {
+      row.appendChild(element("td", { className: "name" })).append(isolated(names[column]));
     }
     for (const number of numbers) row.insertCell().append(number);
   }
@@ -163,7 +196,7 @@ async function refresh(pause = 0) {
   try {
     meet(await call("server", { signal }));
     if (unreadFile) await readFile(unreadFile, signal);
-    const request = { ...source, threshold: chosenThreshold };
+    const request = { text: source.text, file_name: source.file_name, threshold: chosenThreshold };
     showResult(source.text ? await post("drawing", request, signal) : null);
     const count = result?.rows.length;
     const found = result ? `${counted(count)} ${count === 1 ? "entity" : "entities"}` : "";
@@ -180,21 +213,28 @@ async function refresh(pause = 0) {
   showBusy(false);
 }
 
-function setSource(text, file_name = null) {
-  source = { text, file_name };
+function replaceSource(other) {
+  if (source.isTyped && source.text) typedBefore.push(source);
+  setSource(other);
+}
+
+function setSource(other) {
+  source = other;
   unreadFile = null;
-  if (ui.text.value !== text) ui.text.value = text;
+  ui.fileNote.hidden = true;
+  ui.undo.hidden = !typedBefore.length;
+  if (ui.text.value !== source.text) ui.text.value = source.text;
   try {
     // An older text must not come back if this one is too large to keep.
     sessionStorage.removeItem("nestner");
-    sessionStorage.setItem("nestner", JSON.stringify(source));
+    sessionStorage.setItem("nestner", JSON.stringify({ source, typedBefore }));
   } catch {
     // Storage is full or forbidden, and the page works without it.
   }
 }
 
 ui.text.oninput = () => {
-  setSource(ui.text.value);
+  setSource({ text: ui.text.value, isTyped: true });
   ui.notice.hidden = true;
   refresh(TYPING_PAUSE_MS);
 };
@@ -205,7 +245,13 @@ ui.threshold.oninput = () => {
   refresh(TYPING_PAUSE_MS);
 };
 ui.example.onclick = () => {
-  if (server) setSource(server.example);
+  if (server) replaceSource({ text: server.example });
+  refresh();
+};
+ui.undo.onclick = () => {
+  if (source.isTyped && source.text) typedBefore.unshift(source);
+  setSource(typedBefore.pop());
+  ui.text.focus();
   refresh();
 };
 ui.open.onclick = () => ui.file.click();
@@ -225,7 +271,10 @@ ui.drawing.onchange = ({ target }) => {
 
 try {
   const kept = JSON.parse(sessionStorage.getItem("nestner"));
-  if (kept) setSource(kept.text, kept.file_name);
+  if (kept?.source) {
+    typedBefore = kept.typedBefore;
+    setSource(kept.source);
+  }
 } catch {
   // Storage is forbidden.
 }

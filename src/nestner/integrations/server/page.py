@@ -8,7 +8,8 @@ from fastapi import FastAPI, HTTPException, Response
 from fastapi.responses import HTMLResponse
 from pydantic import Base64Bytes, BaseModel
 
-from nestner.document import Document, Entity
+from nestner.charsets import WINDOWS_1252
+from nestner.document import Concept, Document, Entity
 from nestner.errors import NestnerError
 from nestner.evaluation.lengths import texts_of
 from nestner.formats.generic import entity_csv, native
@@ -23,6 +24,7 @@ from nestner.views.escaping import page_text
 from nestner.views.html import document_fragment
 from nestner.views.web.frame import asset, policy_for
 
+_NOT_UTF_8 = "it was read as Windows-1252. If letters look wrong, save it as UTF-8."
 _BIOMEDICAL_EXAMPLE = (
     "In activated human T cells, NF-kappa B binds the IL-2 receptor alpha promoter, "
     "and c-fos mRNA rises within an hour. Jurkat cells respond in the same way."
@@ -85,25 +87,36 @@ def add_page_routes(
 
     @app.post("/page/file", include_in_schema=False)
     async def file(body: FileRequest) -> Response:
-        return answer({"text": await asyncio.to_thread(_decoded, body.content)})
+        return answer(await asyncio.to_thread(_decoded, body.content))
 
 
 def _row(entity: Entity) -> dict[str, object]:
     return {
-        "text": page_text(" ... ".join(texts_of(entity))),
         "label": page_text(entity.label),
-        "attributes": page_text(described_values(entity, scored=True)),
+        "names": {
+            "Entity": page_text(" ... ".join(texts_of(entity))),
+            "Label": page_text(entity.label),
+            "Attributes": page_text(described_values(entity, scored=True)),
+            "Concept": page_text("; ".join(map(_named, entity.concepts))),
+            "Found by": entity.meta.get("found_by", ""),
+        },
         "numbers": [f"{entity.score:.2f}", entity.start, entity.end],
     }
 
 
-def _decoded(content: bytes) -> str:
+def _named(concept: Concept) -> str:
+    score = "" if concept.score is None else f"{concept.score:.2f}"
+    return " ".join(filter(None, [concept.id, concept.name, score]))
+
+
+def _decoded(content: bytes) -> dict[str, str]:
     """A text file as `predict` reads it, so that the offsets agree."""
     source = Source("the file", "", lambda: [content], Reading())
     with suppress(NestnerError):
         # A gzip file could grow far beyond the size limit.
         if not content.startswith(b"\x1f\x8b") and source.encoding:
-            return source.text()
+            is_guessed = source.encoding == WINDOWS_1252
+            return {"text": source.text(), "note": _NOT_UTF_8 if is_guessed else ""}
     raise HTTPException(422, "this file is not plain text. Save it as .txt, in UTF-8.")
 
 

@@ -12,6 +12,7 @@ from tempfile import TemporaryFile
 import numpy as np
 from numpy.typing import NDArray
 
+from nestner.charsets import encoding_of
 from nestner.errors import NestnerError
 from nestner.log import log
 
@@ -37,7 +38,9 @@ def read_vectors(path: Path, limit: int) -> tuple[list[str], Vector]:
     if len(entries) > limit:
         note = "%s: using the first %d vectors (embeddings.vector_limit)."
         log.info(note, path, limit)
-    words = [_word(word) for word, _ in entries[:limit]]
+    # word2vec cuts long words in the middle of a letter, which must not stop the run.
+    encoding = encoding_of(b" ".join(word for word, _ in entries if not word.isascii())) or "utf-8"
+    words = [word.decode(encoding, errors="replace") for word, _ in entries[:limit]]
     table = np.stack([vector for _, vector in entries[:limit]])
     if len(bad := np.flatnonzero(~(np.abs(table) < _LARGEST_VALUE).all(axis=1))):
         raise NestnerError(f"the vector of {words[bad[0]]!r} holds NaN or a huge number.", path)
@@ -80,10 +83,3 @@ def _entries(stream: BufferedIOBase, limit: int) -> Iterator[tuple[bytes, Vector
             yield b" ".join(words), vector
     if header and count != promised:
         raise ValueError(f"the header promises {promised:,} vectors, but there are {count:,}")
-
-
-def _word(raw: bytes) -> str:
-    try:
-        return raw.decode()
-    except UnicodeDecodeError:
-        return raw.decode("cp1252", errors="replace")
