@@ -11,7 +11,7 @@ from nestner.errors import NestnerError
 from nestner.formats.generic.span_records import unread_spans
 from nestner.formats.io.source import Reading
 from nestner.formats.notes import Notes, listed, shown
-from nestner.formats.spans.offsets import is_inside_word
+from nestner.formats.spans.offsets import is_inside_word, is_whole_words
 
 # A misreading shows from the start, so all but the labels are judged on this many entities.
 _SAMPLE = 500
@@ -19,8 +19,9 @@ _SAMPLED_TEXTS, _SAMPLED_CHARACTERS = 500, 2000
 _MOST_IDS = 100_000
 _WORD_PIECE = re.compile(r"(?:^| )(?:##|[▁Ġ])\w")
 _GARBLED = re.compile("[ÃÂ][\xa0-\xbf]|â€|[ÐÑ][°-¿][ÐÑ]")
+_GARBLED_LETTER = re.compile("[ÃÂ][\x80-\xbf\u0152-\u2122]|â€.")
 _HTML = re.compile("<(?i:/(p|div|span|td|li|a|body|html)|br ?/?)>")
-_STRUCTURE = re.compile(r"""\s*(\[.*\]|\{.*\}|\(['"].*\))\s*""", re.DOTALL)
+_STRUCTURE = re.compile(r"""[\[{(]\s*(['"\[{]|\d+[ ,]+\d|[\]}]$|\S+,.*\]$)""")
 
 
 def checked(documents: Iterable[Document], reading: Reading) -> Iterator[Document]:
@@ -29,7 +30,14 @@ def checked(documents: Iterable[Document], reading: Reading) -> Iterator[Documen
     size = 0
     for document in documents:
         for entity in document.entities:
+            if entity.label not in labels and _STRUCTURE.match(entity.label):
+                raise NestnerError(
+                    f"the label {shown(entity.label)} is a list or an object. Give each span one "
+                    'name as its label, or export JSON Lines with lists of "tokens" and "ner_tags".'
+                )
             labels[entity.label] = labels.get(entity.label, 0) + 1
+        if "Ã" in document.text or "Â" in document.text or "â€" in document.text:
+            _check_not_shifted(document)
         if size < _SAMPLE:
             sample.append(document)
             size += len(document.entities) or 1
@@ -48,7 +56,7 @@ def with_texts_checked(documents: Iterable[Document], reading: Reading) -> Itera
     def check(document: Document) -> Document:
         start = document.text[:_SAMPLED_CHARACTERS]
         if not start.isascii() and (found := _GARBLED.search(start)):
-            note = "letters are garbled. If a stray byte in UTF-8 did it, --encoding utf-8 finds it"
+            note = "letters are garbled, as when UTF-8 is read as Windows-1252"
             reading.notes.count(f"CHECK THE DATA: {note}", example=shown(found[0]))
         if wants_prose and (found := _HTML.search(start)):
             note = "HTML was tagged as prose. Extract the prose first"
@@ -59,14 +67,24 @@ def with_texts_checked(documents: Iterable[Document], reading: Reading) -> Itera
     return chain(map(check, islice(unread, _SAMPLED_TEXTS)), unread)
 
 
+def _check_not_shifted(document: Document) -> None:
+    """A garbled letter is two or three characters, so offsets from before that no longer fit."""
+    text = document.text
+    mended = _GARBLED_LETTER.sub("a", text)
+    spans = [(each.start, each.end) for each in document.entities if each.end <= len(mended)]
+    if sum(is_whole_words(mended, *x) - is_whole_words(text, *x) for x in spans) > 0:
+        raise NestnerError(
+            f"the letters of {shown(text)} are garbled, and its entities have shifted. UTF-8 was "
+            "read as Windows-1252, now or earlier. Go back to the file as it was annotated."
+        )
+
+
 def _check_labels(labels: dict[str, int], notes: Notes) -> None:
-    structures = [label for label in labels if _STRUCTURE.fullmatch(label)]
     tags = [label for label in labels if re.match(r"[BIESLU]-\w", label)]
     # B-cell and E-mail are labels, but not beside I-cell, nor if all the others are like them.
     if len({tag[2:] for tag in tags}) == len(tags) and not 1 < len(tags) >= len(labels) - 1:
         tags = []
     for found, problem in [
-        (structures, "a list or JSON as label. Give each span one name as its label"),
         (tags, "a tag as label. Join the B- and I- pieces, or give the tags beside their tokens"),
         (labels.keys() & {"O"}, "the label O, which means no entity. `convert --drop O` mends it"),
     ]:
@@ -86,7 +104,7 @@ def _warnings(sample: list[Document]) -> Iterator[str]:
         remedy = f". If {shown(label)} means no entity, `convert --drop {label}` mends it"
         if lengths.total() > 5:
             is_sound = lengths.total() > words >= lengths.total() / 2
-            yield "no token is outside an entity" + remedy * is_sound
+            yield "no token is outside an entity" + (remedy if is_sound else "")
     twins = [
         (a.label, b.label)
         for each in sample

@@ -2,7 +2,7 @@
 
 import re
 
-from nestner.formats.corpora import ace, conllu, ontonotes, pubtator, span_lines
+from nestner.formats.corpora import ace, conllu, ontonotes, pubtator, span_lines, tagged_xml
 from nestner.formats.generic import column_layout, parquet, tables
 from nestner.formats.io import json_text, xml_text
 from nestner.formats.io.source import Pipe, Source
@@ -78,6 +78,8 @@ def _by_content(source: Source) -> str:
         return "ace"
     if source.opening.startswith("<") and "uima/cas.ecore" in source.head:
         return UIMA
+    if tagged_xml.looks_like_tagged_xml(source):
+        return "xml"
     if source.suffix in _MARKUP_SUFFIXES or _MARKUP.match(source.head) or _MAIL.match(source.head):
         return MARKUP
     is_table = source.suffix in (".csv", ".tsv") or not source.reading.for_tagging

@@ -36,12 +36,13 @@ SHAPES = {
     "spert": Shape(research_json.matches_spert, research_json.parse_spert),
     "w2ner": Shape(research_json.matches_w2ner, research_json.parse_w2ner),
     "biaffine": Shape(lambda record: "ners" in record, research_json.parse_biaffine),
+    "dygie": Shape(research_json.matches_dygie, research_json.parse_dygie),
     "hugging-face": Shape(hugging_face.matches, hugging_face.parse),
     "prodigy": Shape(prodigy.matches, prodigy.parse, omits_spans=True),
     "doccano": Shape(doccano.matches, doccano.parse, omits_spans=True),
     "bioc": Shape(bioc.matches, bioc.parse),
 }
-_NATIVE = SHAPES["jsonl"]
+_NATIVE, _DOCCANO = SHAPES["jsonl"], SHAPES["doccano"]
 # Tried last, since it takes any names.
 _SPANS = SHAPES["spans"] = Shape(lambda record: False, span_records.parse)
 # Formats that have their own use for --text-column.
@@ -58,7 +59,7 @@ def read(source: Source) -> Iterator[Item]:
 def parse_all(records: Iterable[Numbered], source: Source) -> Iterator[Item]:
     last: Shape | None = None
     # Whether a bare text is a negative or was never annotated shows in the records around it.
-    undecided: list[Document] = []
+    undecided: list[Item] = []
     for line, number, value in _unwrapped(records, source):
         if value is None:
             source.reading.notes.count("left out {n} record{s} with only null")
@@ -71,6 +72,9 @@ def parse_all(records: Iterable[Numbered], source: Source) -> Iterator[Item]:
                 shape = _shape(record, source)
             if shape is None:
                 undecided.append(_bare_text(record, source))
+            elif shape is _DOCCANO and not source.options.format and doccano.is_unmarked(record):
+                undecided.append(doccano.parse(record, source))
+                shape = None
             last = shape or last
             if undecided and (last or source.reading.for_tagging):
                 yield from _decided(undecided, last, source)
@@ -102,7 +106,9 @@ def _inner_records(value: object, source: Source, depth: int = 0) -> list[Any] |
         first = next(filter(None, each), None) if isinstance(each, list) else None
         if _is_pair(first) or (isinstance(first, dict) and _shape(first, source)):
             found.append(each)
-        elif inner := _inner_records(each, source, depth + 1):
+            continue
+        groups = each if isinstance(each, list) else [each]  # such as several projects
+        if inner := [x for one in groups for x in _inner_records(one, source, depth + 1) or ()]:
             found.append(inner)
     return found[0] if len(found) == 1 else None
 
@@ -174,20 +180,29 @@ def _bare_text(record: Record, source: Source) -> Document:
         raise fields.no_text(record)
     is_gold = not source.reading.for_tagging and source.options.format != "jsonl"
     if is_gold and (key := span_records.unread_spans(record)):
+        naming = (
+            ", or name their keys with --span-keys"
+            if span_records.may_name_keys(record[key])
+            else ""
+        )
         raise NestnerError(
             f"{shown(key)} seems to hold spans, in a shape that nestner does not know. Give each "
-            'text a list such as [{"start": 0, "end": 4, "label": "LOC"}]; --span-keys names '
-            "other keys. If these are no spans, --from jsonl reads them as metadata."
+            f'text a list such as [{{"start": 0, "end": 4, "label": "LOC"}}]{naming}. '
+            "If these are no spans, --from jsonl reads them as metadata."
         )
     return native.parse(record, source)
 
 
-def _decided(texts: list[Document], shape: Shape | None, source: Source) -> Iterator[Item]:
-    if shape is not None and shape.omits_spans:
-        yield from map(Task, texts)
-    else:
-        if not source.reading.for_tagging:
+def _decided(texts: list[Item], neighbour: Shape | None, source: Source) -> Iterator[Item]:
+    """A `Task` here has an empty list of spans, as Doccano writes for a text that nobody read."""
+    for text in texts:
+        if isinstance(text, Task):
+            is_numbered = neighbour is None and (text.blank.id or "").isdecimal()
+            yield text if neighbour is _DOCCANO or is_numbered else text.blank
+        elif neighbour is not None and neighbour.omits_spans:
+            yield Task(text)
+        else:
             note = 'read {n} record{s} with no "entities" key as having no entity'
-            source.reading.notes.count(note, len(texts))
-        yield from texts
+            source.reading.notes.count(note, not source.reading.for_tagging)
+            yield text
     texts.clear()

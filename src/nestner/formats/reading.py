@@ -29,7 +29,8 @@ _REFUSALS = {
     MARKUP: (
         "this is HTML, XML or e-mail, in no annotation format that nestner knows. To tag its "
         "prose, extract that first: `pandoc -t plain` does so for HTML, and Python's `email` for "
-        "mail. --from text tags the markup as it stands."
+        "mail. --from text tags the markup as it stands. If elements inside the prose mark "
+        "entities, name them, as in --from xml --layer person,place."
     ),
     UIMA: f"this is UIMA CAS, which nestner does not read. {inception.ADVICE}",
     EMPTY: "there is nothing in it. Check that it was saved or exported in full.",
@@ -73,6 +74,10 @@ def items(path: str, reading: Reading) -> Iterator[Item]:
 
 def _collection(sources: list[Source]) -> Iterator[Item]:
     is_brat = any(source.suffix == ".ann" for source in sources)
+    has_texts = any(
+        each.suffix == ".txt" and not _ABOUT_THE_DATA.fullmatch(each.relative.name)
+        for each in sources
+    )
     project = inception.Project(sources)
     copies = set(project.copies)
     formats: dict[str, None] = {}
@@ -84,7 +89,9 @@ def _collection(sources: list[Source]) -> Iterator[Item]:
         # Where a file is one text, the folder is the corpus.
         is_loose = len(source.relative.parts) == 1 and source.suffix in (".ann", ".txt") and is_brat
         reading.corpus = "." if is_loose or project.is_whole else source.relative.parts[0]
-        if _ABOUT_THE_DATA.fullmatch(source.relative.name):
+        # Among texts to tag, licence.txt may well be one of them.
+        is_text = source.suffix == ".txt" and reading.for_tagging and has_texts and not is_brat
+        if _ABOUT_THE_DATA.fullmatch(source.relative.name) and not is_text:
             source.note("ignored {n} file{s} about the data", reading.for_tagging and not is_brat)
             continue
         if source.suffix == ".ann" and reading.options.format == "text":

@@ -15,6 +15,7 @@ from nestner.formats.corpora import (
     pubtator,
     research_json,
     span_lines,
+    tagged_xml,
 )
 from nestner.formats.generic import (
     columns,
@@ -29,7 +30,7 @@ from nestner.formats.io import json_text
 from nestner.formats.io.source import Source
 from nestner.formats.notes import Notes
 from nestner.formats.spans.annotators import Item
-from nestner.formats.tools import brat, docbin, doccano, label_studio, prodigy, webanno
+from nestner.formats.tools import brat, docbin, doccano, label_studio_output, prodigy, webanno
 
 Reader = Callable[[Source], Iterator[Item]]
 
@@ -61,6 +62,7 @@ READERS: dict[str, Reader] = {
     "span-lines": span_lines.read,
     "text": plain.read,
     "webanno": webanno.read,
+    "xml": tagged_xml.read,
 }
 
 
@@ -101,10 +103,12 @@ WRITERS = {
     ),
     "doccano": Writer(doccano.write, ".jsonl", ("id", "metadata")),
     "gliner": Writer(research_json.write_gliner, ".json", ("id",)),
-    "label-studio": Writer(label_studio.write, ".json", ("id", "metadata", "score", "attributes")),
-    "label-studio-min": Writer(label_studio.write_min, ".json", ("id", "metadata")),
+    "label-studio": Writer(
+        label_studio_output.write, ".json", ("id", "metadata", "score", "attributes")
+    ),
+    "label-studio-min": Writer(label_studio_output.write_min, ".json", ("id", "metadata")),
     "parquet": Writer(parquet_output.write, ".parquet", _EVERYTHING),
-    "prodigy": Writer(prodigy.write, ".jsonl", ("id", "metadata", "score")),
+    "prodigy": Writer(prodigy.write, ".jsonl", ("id", "metadata", "score", "concepts")),
     "pubtator": Writer(pubtator.write, ".pubtator", ("id", "entity metadata", "concepts")),
     "spacy": Writer(docbin.write, ".spacy", ("id", "metadata", "score", "attributes", "concepts")),
 }
@@ -121,6 +125,7 @@ _OTHER_NAMES = {
     "huggingface": "hugging-face",
     "conll-u": "conllu",
     "inception": "webanno",
+    **dict.fromkeys(["tei", "enamex", "i2b2"], "xml"),
     "tsv": "csv",
     "xlsx": "csv",
 }

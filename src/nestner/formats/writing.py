@@ -1,6 +1,7 @@
 """Writes documents to a file, a folder or standard output, and says what the format loses."""
 
 import gzip
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
@@ -15,7 +16,7 @@ from nestner.errors import NestnerError
 from nestner.formats.generic import entity_csv
 from nestner.formats.notes import Notes, shown
 from nestner.formats.registry import WRITERS, format_name
-from nestner.formats.tools import brat_output
+from nestner.formats.tools import brat_output, label_studio_output
 
 STANDARD_OUTPUT = "standard output"
 _BY_SUFFIX = {
@@ -28,6 +29,7 @@ _BY_SUFFIX = {
 }
 # JSON Lines under such a name would mislead whoever opens the file.
 _NOT_WRITTEN = {".ann", ".conllu", ".xlsx", ".xml", ".zip", ".html", ".docx"}
+_CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]|\r(?!\n)")
 _SPOKEN_OF = {
     "entity metadata": "metadata",
     "links": "relations, events and notes",
@@ -63,11 +65,13 @@ def write_documents(
     overwrite: bool = False,
     sentences: bool = False,
     columns: Sequence[str] | None = None,
+    labels: Sequence[str] = (),
     place: str = "",
 ) -> None:
     """Write in the format `name`. Messages speak of `place`, where `path` is only a draft.
 
     Whoever knows the `columns` that a CSV needs gets its rows at once on standard output.
+    Label Studio's configuration offers `labels` too, whether or not an entity has them.
     """
     notes, writer = Notes(), WRITERS[name].write
     if sentences and name != "csv":
@@ -76,6 +80,9 @@ def write_documents(
         live = path == "-" and columns is not None
         writer = partial(entity_csv.write, sentences=sentences, columns=columns or (), live=live)
     watched = _Watched(documents, name, notes)
+    checked: Iterable[Document] = watched
+    if name == "label-studio" and not place and _is_file(path):
+        checked = label_studio_output.with_configuration(watched, path, labels)
     place = place or (STANDARD_OUTPUT if path == "-" else path)
     try:
         if writer is None:
@@ -83,7 +90,7 @@ def write_documents(
         elif path == "-":
             _print(writer(watched, notes))
         else:
-            _write_file(writer(watched, notes), path)
+            _write_file(writer(checked, notes), path)
     except NestnerError as error:
         if error.path is not None or watched.current is None:
             raise
@@ -95,6 +102,10 @@ def write_documents(
             place,
         ) from None
     notes.report(place)
+
+
+def _is_file(path: str) -> bool:
+    return path != "-" and (Path(path).is_file() or not Path(path).exists())
 
 
 class _Watched:
@@ -139,8 +150,8 @@ def _extras(document: Document) -> Iterator[tuple[str, str, int]]:
             yield "concepts", "span", True
             yield "concept names", "span", any(each.name for each in entity.concepts)
             yield "concept scores", "span", any(x.score is not None for x in entity.concepts)
-        is_of_terms = bool(entity.meta) and entity.meta.keys() <= {*entity_csv.TERM_COLUMNS}
-        yield "sources" if is_of_terms else "entity metadata", "span", bool(entity.meta)
+        if entity.meta:
+            yield "sources" if [*entity.meta] == ["found_by"] else "entity metadata", "span", True
 
 
 def _encoded(piece: str | bytes) -> bytes:
@@ -150,7 +161,10 @@ def _encoded(piece: str | bytes) -> bytes:
 def _print(pieces: Iterable[str | bytes]) -> None:
     sys.stdout.flush()
     binary = getattr(sys.stdout, "buffer", None)
+    is_terminal = sys.stdout.isatty()
     for piece in pieces:
+        if is_terminal and isinstance(piece, str):  # the escape is valid inside JSON too
+            piece = _CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", piece)
         if binary is not None:
             binary.write(_encoded(piece))
             binary.flush()  # the next program in a pipe gets each result at once

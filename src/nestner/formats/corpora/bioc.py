@@ -44,6 +44,7 @@ class _Part(Struct):
     passages: list["_Part"] | None = None
     sentences: list["_Part"] | None = None
     annotations: list[_Annotation] | None = None
+    relations: list[Any] | None = None
 
 
 def matches(record: Record) -> bool:
@@ -71,7 +72,7 @@ def _as_record(element: Element) -> dict[str, Any]:
     for child in element:
         if child.tag == "infon":
             record["infons"][child.get("key", "")] = child.text or ""
-        elif child.tag in ("passage", "sentence", "annotation", "location"):
+        elif child.tag in ("passage", "sentence", "annotation", "location", "relation"):
             inner = child.attrib if child.tag == "location" else _as_record(child)
             record.setdefault(f"{child.tag}s", []).append(inner)
         elif child.tag in ("id", "offset", "text"):
@@ -94,6 +95,8 @@ def _document(record: Record, source: Source) -> Document:
         raise NestnerError("two passages have the same offset. Count offsets through the document.")
     annotations = (x for each in (document, *passages, *sentences) for x in each.annotations or ())
     mentions = [mention for each in annotations if (mention := _mention(each, source))]
+    related = sum(len(each.relations or ()) for each in (document, *passages, *sentences))
+    source.note_ignored("ignored {n} relation{s}", related)
     text, entities = source.reading.notes.first_sound(_attempts(pieces, mentions, source))
     meta = fields.other_keys(document.infons or {})
     return Document(text, entities, id=fields.name(document.id), meta=meta)

@@ -1,22 +1,23 @@
 """OntoNotes 5: the CoNLL-2012 columns (`*_conll`), and the inline tags of `*.name`."""
 
+import html
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import groupby
 from operator import itemgetter
 
-from nestner.document import Document, Span
+from nestner.document import Document
 from nestner.errors import NestnerError
+from nestner.formats.corpora import tagged_xml
 from nestner.formats.io.source import Source
 from nestner.formats.notes import shown
 from nestner.formats.spans.annotators import Item, Task
-from nestner.formats.spans.offsets import RawSpan, place
+from nestner.formats.spans.offsets import RawSpan
 from nestner.formats.spans.tokenised import Sentence, join
 
 _WORD, _NAMES = 3, 10
 _BRACKETS = re.compile(r"((?:\([^()*]+)*)\*?(\)*)")
-_WRAPPER = re.compile(r'\s*</?DOC\b(?: DOCNO="([^"]*)")?')
-_MARKUP = re.compile(r"(<ENAMEX\b[^<>]*>|</ENAMEX>)")
 _ESCAPES = {
     **{"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}"},
     **{"-LAB-": "<", "-RAB-": ">", "-AMP-": "&"},
@@ -78,45 +79,13 @@ def _sentence(rows: list[tuple[int, list[str]]]) -> Sentence:
     return Sentence(words, mentions)
 
 
-def _read_inline(source: Source) -> Iterator[Document]:
-    for lines in source.sections(_WRAPPER):
-        with source.record():
-            texts: list[str] = []
-            mentions: list[RawSpan] = []
-            sentences: list[Span] = []
-            position = 0
-            wrapper = _WRAPPER.match(lines[0][1])
-            for source.line, line in lines[bool(wrapper) :]:
-                texts.append(_strip_markup(line.strip(), position, mentions))
-                sentences += [(position, position + len(texts[-1]))] if texts[-1] else []
-                position += len(texts[-1]) + 1
-            if text := "\n".join(texts):
-                name = wrapper[1] if wrapper else None
-                yield Document(text, place(text, mentions, source), id=name, sentences=sentences)
-
-
-def _strip_markup(line: str, position: int, mentions: list[RawSpan]) -> str:
-    pieces = []
-    opened: list[tuple[int, dict[str, str]]] = []
-    for number, piece in enumerate(_MARKUP.split(line)):
-        if number % 2 == 0:
-            pieces.append(_unescaped(piece))
-            position += len(pieces[-1])
-        elif piece != "</ENAMEX>":
-            opened.append((position, dict(re.findall(r'\b(\w+)="([^"]*)"', piece))))
-        elif opened:
-            start, attributes = opened.pop()
-            # S_OFF and E_OFF move an edge into its token, as in "anti-Kabila".
-            inset = [attributes.get(key, "0") for key in ("S_OFF", "E_OFF")]
-            if not all(re.fullmatch("[0-9]{1,9}", each) for each in inset):
-                raise NestnerError("S_OFF and E_OFF must be whole numbers.")
-            parts = ((start + int(inset[0]), position - int(inset[1])),)
-            mentions.append(RawSpan(parts, attributes.get("TYPE", "")))
-        else:
-            raise NestnerError("an </ENAMEX> closes nothing. Remove it.")
-    if opened:
-        raise NestnerError("an <ENAMEX> is not closed on its line. Add </ENAMEX>.")
-    return "".join(pieces)
+def _read_inline(source: Source) -> Iterator[Item]:
+    """The tags are those of MUC, and each line is a sentence."""
+    content = "\n".join(filter(None, map(str.strip, source.lines())))
+    content = _ESCAPE.sub(lambda match: html.escape(_ESCAPES[match[0]]), content)
+    for item in tagged_xml.parse(content, source):
+        if isinstance(item, Document) and item.text:
+            yield replace(item, sentences=tuple(x.span() for x in re.finditer(".+", item.text)))
 
 
 def _unescaped(text: str) -> str:

@@ -1,9 +1,10 @@
-"""The JSON of research code, which counts in tokens: GLiNER, SpERT, W2NER and two look-alikes."""
+"""The JSON of research code, which counts in tokens: GLiNER, SpERT, W2NER, DyGIE and others."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import zip_longest
 from typing import Annotated, Any
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, structs
 
 from nestner.document import Document
 from nestner.errors import NestnerError
@@ -11,11 +12,12 @@ from nestner.formats.io import fields, json_text
 from nestner.formats.io.fields import Record
 from nestner.formats.io.source import Source
 from nestner.formats.notes import Notes
+from nestner.formats.spans.annotators import Item, Task
 from nestner.formats.spans.offsets import RawSpan
 from nestner.formats.spans.tokenised import SPACING_CHANGED, Sentence, Tokens, join
 
 # These run parallel to the tokens or describe them, and would be stale beside a text.
-_TOKEN_LEVEL = ("pos", "ltokens", "rtokens", "relations", "word", "ner_labels", "ner_negatives")
+_TOKEN_LEVEL = ("pos", "ltokens", "rtokens", "word", "ner_labels", "ner_negatives")
 _Triples = list[tuple[int, int, str | list[str]]]
 
 
@@ -26,6 +28,12 @@ class _Spert(Struct):
     entity_type: str = ""
 
 
+class _SpertRelation(Struct):
+    head: int
+    tail: int
+    type: str
+
+
 class _W2ner(Struct):
     index: Annotated[list[int], Meta(min_length=1)]
     type: str
@@ -34,6 +42,13 @@ class _W2ner(Struct):
 class _Biaffine(Struct):
     sentences: list[list[str]]
     ners: list[_Triples]
+    doc_key: fields.Id = None
+
+
+class _Dygie(Struct):
+    sentences: list[list[str]]
+    ner: list[list[tuple[int, int, str]]] | None = None
+    relations: list[list[tuple[int, int, int, int, str]]] | None = None
     doc_key: fields.Id = None
 
 
@@ -57,8 +72,15 @@ def parse_spert(record: Record, source: Source) -> Document:
             'pass --from spert. For characters, rename each entity\'s "type" to "label".'
         )
     spans = fields.checked(record.get(key) or [], list[_Spert], key)
-    mentions = [RawSpan(((x.start, x.end),), x.type or x.entity_type) for x in spans]
-    return _document(record, "tokens", key, mentions, source)
+    related = []
+    if fields.has_keys(fields.first_item(record, "relations"), "head", "tail"):
+        given = fields.checked(record["relations"], list[_SpertRelation], "relations")
+        related = list(map(structs.astuple, given))
+    mentions = [
+        RawSpan(((x.start, x.end),), x.type or x.entity_type, id=number if related else None)
+        for number, x in enumerate(spans)
+    ]
+    return _document(record, "tokens", key, mentions, source, related)
 
 
 def matches_w2ner(record: Record) -> bool:
@@ -82,6 +104,30 @@ def parse_biaffine(record: Record, source: Source) -> Document:
     return join(sentences, source, id=fields.name(given.doc_key), meta=meta, mark_sentences=True)
 
 
+def matches_dygie(record: Record) -> bool:
+    has_sentences = isinstance(fields.first_item(record, "sentences"), list)
+    return has_sentences and "text" not in record and ("ner" in record or "doc_key" in record)
+
+
+def parse_dygie(record: Record, source: Source) -> Item:
+    """Its entities are listed by sentence, but count the tokens of the whole document."""
+    given = fields.checked(record, _Dygie)
+    if given.ner is not None and len(given.sentences) != len(given.ner):
+        raise NestnerError('"ner" must have one list for each list in "sentences".')
+    sentences, first = [], 0
+    for words, triples in zip_longest(given.sentences, given.ner or (), fillvalue=[]):
+        spans = [
+            RawSpan([(start - first, last + 1 - first)], label, id=(start, last))
+            for start, last, label in triples
+        ]
+        sentences.append(Sentence(words, spans))
+        first += len(words)
+    related = [(x[:2], x[2:4], x[4]) for each in given.relations or () for x in each]
+    meta, name = fields.other_keys(record, _Dygie.__struct_fields__), fields.name(given.doc_key)
+    document = join(sentences, source, id=name, meta=meta, mark_sentences=True, related=related)
+    return Task(document) if given.ner is None else document
+
+
 def _inclusive(triples: _Triples) -> list[RawSpan]:
     return [
         RawSpan(((first, last + 1),), label)
@@ -91,13 +137,20 @@ def _inclusive(triples: _Triples) -> list[RawSpan]:
 
 
 def _document(
-    record: Record, words_key: str, spans_key: str, mentions: list[RawSpan], source: Source
+    record: Record,
+    words_key: str,
+    spans_key: str,
+    mentions: list[RawSpan],
+    source: Source,
+    related: Sequence[Any] = (),
 ) -> Document:
     if spans_key not in record and not source.reading.for_tagging:
         raise NestnerError(f'the key "{spans_key}" is missing.')
     sentence = Sentence(fields.checked(record.get(words_key), list[str], words_key), mentions)
     meta = fields.other_keys(record, {"id", words_key, spans_key, *_TOKEN_LEVEL})
-    return join([sentence], source, id=fields.name(record.get("id")), meta=meta)
+    if related or not meta.get("relations"):
+        meta.pop("relations", None)
+    return join([sentence], source, id=fields.name(record.get("id")), meta=meta, related=related)
 
 
 def write_gliner(documents: Iterable[Document], notes: Notes) -> Iterator[str]:

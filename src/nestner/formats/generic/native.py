@@ -16,12 +16,13 @@ from msgspec import Struct, structs
 from nestner.coverage import Coverage
 from nestner.document import Concept, Document, Entity, Link, LinkKind, Span
 from nestner.errors import NestnerError
+from nestner.formats.generic.span_records import checked_fragments, with_inner_spans
 from nestner.formats.io import fields, json_text
 from nestner.formats.io.fields import Record
 from nestner.formats.io.source import Reading, Source
 from nestner.formats.notes import Notes, shown
 from nestner.formats.spans.details import with_linked_concepts
-from nestner.formats.spans.offsets import RawSpan, distinct, place
+from nestner.formats.spans.offsets import ASTRAL, RawSpan, check_unit, distinct, place
 
 VERSION = 3
 _ENTITIES_AT_ONCE = 10_000
@@ -126,7 +127,7 @@ def matches(record: Record) -> bool:
         return _OWN in record
     if not entities:
         # Doccano's exports have the same keys until they have a span.
-        return _OWN in record or not ("relations" in record or "cats" in record)
+        return _OWN in record or not (record.get("relations") == [] or "cats" in record)
     return isinstance(first := entities[0], dict) and "start" in first and "label" in first
 
 
@@ -184,8 +185,11 @@ def write_array(documents: Iterable[Document], notes: Notes) -> Iterator[str]:
 def _entities(given: _Document, records: Iterable[Record], source: Source) -> list[Entity]:
     """The quick way, until an entity has something to convert, trim, carry or report."""
     text, spans, options = given.text, given.entities or (), source.options
+    if source.reading.for_tagging:
+        return []
+    is_unsure = spans and spans[0].text is None and not text.isascii() and ASTRAL.search(text)
     if all(map(_PLAIN_ENTITY_KEYS.issuperset, records)) and not (
-        options.offsets or options.ends or source.reading.for_tagging
+        options.offsets or options.ends or is_unsure
     ):
         entities = []
         for each in spans:
@@ -196,16 +200,19 @@ def _entities(given: _Document, records: Iterable[Record], source: Source) -> li
             entities.append(Entity(start, end, each.label.strip(), each.score, text=covered))
         else:
             return distinct(entities, source)
-    return place(text, list(map(_mention, spans, records)), source)
+    mentions = list(map(_mention, spans, records))
+    if any(list in map(type, each.meta.values()) for each in mentions if each.meta):
+        mentions = [each for outer in mentions for each in with_inner_spans(outer, text, source)]
+    check_unit(text, mentions, "utf-16", source)
+    return place(text, mentions, source)
 
 
 def _mention(entity: _Entity, record: Record) -> RawSpan:
-    start, end, parts = entity.start, entity.end, entity.fragments
-    if parts and (min(parts)[0], max(stop for _, stop in parts)) != (start, end):
-        raise NestnerError(f"the fragments of the span {start}-{end} must start and end with it.")
+    whole = entity.start, entity.end
+    parts = checked_fragments(entity.fragments, whole) if entity.fragments else [whole]
     own = _own(entity.nestner)
     meta = _meta(record, _ENTITY_KEYS, own)
-    mention = RawSpan(parts or ((start, end),), entity.label, entity.text, entity.score, meta)
+    mention = RawSpan(parts, entity.label, entity.text, entity.score, meta)
     if own is None:
         return mention
     return structs.replace(

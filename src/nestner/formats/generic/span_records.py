@@ -5,13 +5,15 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
-from nestner.document import Document
+from msgspec import structs
+
+from nestner.document import Document, Span
 from nestner.errors import NestnerError
 from nestner.formats.io import fields
 from nestner.formats.io.fields import Record
 from nestner.formats.io.source import Source
 from nestner.formats.notes import listed, shown
-from nestner.formats.spans.offsets import RawSpan, ends_look_inclusive, padding, place
+from nestner.formats.spans.offsets import RawSpan, check_ends, check_unit, padding, place
 
 # For each role, patterns for its key in lower case and without separators. The earlier one counts.
 _EDGE = "(char(acter)?|span|offset|pos)?(%s)(offset|idx|index|char|pos(ition)?)?"
@@ -26,16 +28,20 @@ _ROLES = {
         "(ent|entity|ner)(type|label|group)",
         "category",
         "type|tag|class|obj",
+        "cui",
     ],
     "text": ["(span|entity|mention|covered)?text", "surface(form)?|mention|quote"],
     # Either the label, or a copy of the text that may have been normalised.
     "name": ["entity(name)?"],
     "value": ["word|value|name|span"],
+    "fragments": ["fragments"],
     "score": ["score|confidence"],
 }
 _TEXT_KEYS = ("text", "content", "sentence", "document", "body", "raw_text", "full_text", "input")
 _USUAL_LISTS = ("entities", "ents", "spans", "mentions", "annotations", "labels")
 _NO_ENTITIES = ("tokens", "sentences", "sents", "passages", "relations", "nestner")
+_INNER_SPANS = re.compile("(?i)children|(nested|inner|sub|child)?_?(entities|spans|mentions|)")
+_REJECTED = ("deleted", "killed", "rejected", "irrelevant")
 # The start of a list of spans that was written as a string.
 SPANS_IN_A_STRING = re.compile(
     r"""\s{0,9}\[\s*(\{[^{}]{0,300}?["']\w{0,9}(?i:start|begin|offset)"""
@@ -64,13 +70,9 @@ def parse(record: Record, source: Source) -> Document:
         raise NestnerError(f"in {shown(key)}: {shown(record[key])} is no list of labelled spans.")
     text_key, text = _text(record)
     mentions = [mention for span in spans for mention in _mentions(span, key, text, source)]
-    looks_inclusive = not source.options.ends and ends_look_inclusive(text, mentions)
-    source.votes_for_inclusive += 1 if looks_inclusive else -bool(mentions)
-    if looks_inclusive and source.votes_for_inclusive > 0:  # one name may well end before an s
-        raise NestnerError(
-            "the spans have no text of their own, and are whole words only if they include their "
-            "ends. Say what the ends are with --ends inclusive or --ends exclusive."
-        )
+    check_ends(text, mentions, source)
+    check_unit(text, mentions, "utf-16", source)
+    check_unit(text, mentions, "bytes", source)
     if fields.has_words(record, "tokens") and not source.options.offsets:
         uncheckable = [each for each in mentions if each.surface is None]
         if uncheckable and all(x.parts[-1][1] <= len(record["tokens"]) for x in uncheckable):
@@ -87,6 +89,13 @@ def unread_spans(record: Record) -> str | None:
         return flat["start"]
     others = (key for key in record if key not in (*_NO_ENTITIES, "text"))
     return next((key for key in others if _is_like_spans(record[key])), None)
+
+
+def may_name_keys(value: object) -> bool:
+    """Whether --span-keys could read this: objects with two offsets and a label."""
+    first = value[0] if isinstance(value, list) and value else None
+    kinds = [type(each) for each in first.values()] if isinstance(first, dict) else []
+    return kinds.count(int) >= 2 and str in kinds
 
 
 def _is_like_spans(value: object, depth: int = 0) -> bool:
@@ -148,6 +157,8 @@ def _flat(span: dict[str, Any]) -> dict[str, Any]:
     for key in ("value", "location", "position", "span", "offsets"):
         if isinstance(span.get(key), dict):
             return {name: each for name, each in span.items() if name != key} | dict(span[key])
+    if isinstance(point := fields.first_item(span, "points"), dict) and len(span["points"]) == 1:
+        return {name: each for name, each in span.items() if name != "points"} | point
     return span
 
 
@@ -179,6 +190,11 @@ def _mentions(span: Any, where: str, text: str, source: Source) -> list[RawSpan]
         )
         return [RawSpan([(start, end)], words[-1], words[0] if len(words) > 1 else None)]
     span = _flat(span)
+    # In MedCATtrainer, a span that is not correct may have been given the right concept instead.
+    is_wrong = span.get("correct") is False and span.get("alternative") is not True
+    if is_wrong or span.get("answer") == "reject" or any(span.get(x) is True for x in _REJECTED):
+        source.note_ignored("ignored {n} rejected span{s}")
+        return []
     keys = _keys(tuple(span), source.options.span_keys)
 
     def value(role: str, shape: Any) -> Any:
@@ -192,6 +208,8 @@ def _mentions(span: Any, where: str, text: str, source: Source) -> list[RawSpan]
         parts = (
             [value("pairs", tuple[int, int])] if is_one else value("pairs", list[tuple[int, int]])
         )
+    if "fragments" in keys and (fragments := value("fragments", list[Span] | None)):
+        parts = checked_fragments(fragments, min(parts, default=(0, 0)))
     copies = (span[keys[role]] for role in ("name", "value") if role in keys)
     surface = next((each for each in copies if isinstance(each, str) and each in text), None)
     surface = value("text", str | list[str] | None) if "text" in keys else surface
@@ -201,7 +219,31 @@ def _mentions(span: Any, where: str, text: str, source: Source) -> list[RawSpan]
     meta = fields.other_keys(span, keys.values())
     source.note_ignored("dropped {n} span{s} with no label", labels == [])
     names = [labels] if isinstance(labels, str) else labels
-    return [RawSpan(parts, label, surface or None, score, meta) for label in names]
+    found = (RawSpan(parts, label, surface or None, score, meta) for label in names)
+    return [each for outer in found for each in with_inner_spans(outer, text, source)]
+
+
+def checked_fragments(fragments: list[Span], whole: Span) -> list[Span]:
+    if (min(fragments)[0], max(end for _, end in fragments)) != whole:
+        raise NestnerError(
+            f"the fragments of the span {whole[0]}-{whole[1]} must start and end with it."
+        )
+    return fragments
+
+
+def with_inner_spans(outer: RawSpan, text: str, source: Source) -> list[RawSpan]:
+    """A span, and those that it holds under a key such as "children"."""
+    meta, inner = dict(outer.meta or {}), []
+    for key in [key for key in meta if isinstance(meta[key], list) and outer.parts]:
+        if _INNER_SPANS.fullmatch(str(key)) and all(_is_span(x, source) for x in meta[key]):
+            inner += [x for child in meta.pop(key) for x in _mentions(child, key, text, source)]
+    for start, end in (part for each in inner for part in each.parts):
+        if start < min(outer.parts)[0] or end > max(outer.parts)[1]:
+            raise NestnerError(
+                f"the inner span {start}-{end} lies outside the span that holds it. "
+                "Count its offsets from the start of the text."
+            )
+    return [structs.replace(outer, meta=meta), *inner]
 
 
 def _text_key(record: Record) -> str | None:

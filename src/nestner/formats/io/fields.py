@@ -62,10 +62,11 @@ def take(record: Record, path: str) -> tuple[Any, dict[str, Any]]:
 def no_text(record: Record) -> NestnerError:
     if "text" in record:
         return NestnerError(f"in 'text': expected a string, not {shown(record['text'])}.")
-    return NestnerError(
-        f'the record has no "text". Its keys are {listed(record) or "none"}. '
-        "Name the key that holds the text with --text-column."
-    )
+    remedy = "Give each record its text as one string."
+    if any(isinstance(value, str | dict) and key != "id" for key, value in record.items()):
+        remedy = "If a key holds the text, name it with --text-column."
+    keys = listed(record) or "none"
+    return NestnerError(f'the record has no "text". Its keys are {keys}. {remedy}')
 
 
 def name(id: Id) -> str | None:

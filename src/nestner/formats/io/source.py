@@ -5,7 +5,8 @@ import gzip
 import io
 import re
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -16,6 +17,7 @@ from typing import BinaryIO, TextIO, cast
 from msgspec import Struct
 
 from nestner.charsets import WINDOWS_1252, encoding_of
+from nestner.document import Entity
 from nestner.errors import NestnerError, suggest
 from nestner.formats.io import limits
 from nestner.formats.notes import Notes
@@ -86,7 +88,8 @@ class Source:
         self.line: int | None = None
         self.text_key: str | None = None
         self.span_lists: set[str] = set()
-        self.votes_for_inclusive = 0
+        self.votes: Counter[str] = Counter()  # for each flag that the offsets may need
+        self.entities_by_id: dict[Hashable, Entity] = {}
         self.is_one_document = False
         self.records = 0
         self.neighbours: dict[PurePosixPath, Source] = {}

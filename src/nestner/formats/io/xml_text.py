@@ -1,12 +1,17 @@
 """XML, a record at a time. Nothing is fetched, and no declared entity is expanded."""
 
+import html
 import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from xml.etree.ElementTree import Element, ParseError, TreeBuilder
 
 from nestner.errors import NestnerError
 from nestner.formats.io.source import Source
+
+ROOT = "nestner-file"
+_PROLOG = re.compile(r"(\s*(<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^\[>]*(\[.*?\])?\s*>))*", re.DOTALL)
+_LOOSE = re.compile(r"(<!\[CDATA\[.*?(?:\]\]>|\Z)|&#\w+;)|&\w+;|&|<(?=[\s\d=.<-])", re.DOTALL)
 
 
 def has_outline(source: Source, root: str, record: str) -> bool:
@@ -19,6 +24,24 @@ def has_outline(source: Source, root: str, record: str) -> bool:
 
 def elements(source: Source, tag: str) -> Iterator[tuple[int, Element]]:
     """Each element called `tag`, with its line."""
+    return _elements(source.chunks(), source, tag)
+
+
+def tree(content: str, source: Source) -> Element:
+    """A whole file under one `ROOT`. Like SGML, it may have several roots, or a bare & or <."""
+
+    def escaped(found: re.Match[str]) -> str:
+        character = html.unescape(found[0])
+        is_unknown = len(character) > 2  # which the parser will name
+        return found[0] if found[1] or is_unknown else html.escape(character)
+
+    prolog = _PROLOG.match(content)
+    cut = prolog.end() if prolog else 0
+    chunks = [f"{content[:cut]}<{ROOT}>", _LOOSE.sub(escaped, content[cut:]), f"</{ROOT}>"]
+    return next(_elements(chunks, source, ROOT))[1]
+
+
+def _elements(chunks: Iterable[str], source: Source, tag: str) -> Iterator[tuple[int, Element]]:
     from defusedxml import DefusedXmlException
     from defusedxml.ElementTree import DefusedXMLParser
 
@@ -33,7 +56,7 @@ def elements(source: Source, tag: str) -> Iterator[tuple[int, Element]]:
     parser = DefusedXMLParser(target=TreeBuilder(element_factory=element))
     expat = parser.parser
     try:
-        for number, chunk in enumerate(source.chunks()):
+        for number, chunk in enumerate(chunks):
             parser.feed(chunk if number else chunk.lstrip())
             while len(started) > 1:
                 yield started[0]

@@ -1,7 +1,7 @@
 """From a file's character offsets to entities: checked, converted and trimmed in one place."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import product
 from typing import Any
@@ -9,7 +9,7 @@ from unicodedata import category
 
 from msgspec import Struct, structs
 
-from nestner.document import Concept, Entity, Span
+from nestner.document import Concept, Entity, Link, Span
 from nestner.errors import NestnerError
 from nestner.formats.io.source import Source
 from nestner.formats.notes import shown
@@ -19,12 +19,19 @@ from nestner.text.offsets import CODE_POINTS, LINE_ENDS, UNITS, Counting, Offset
 # Scripts written without spaces, in which any position may be the edge of a word.
 _UNSPACED = re.compile("[\u0e00-\u109f\u1780-\u17ff\u2e80-\ud7af\U00020000-\U0003ffff]")
 _MOST_PADDING = 1000
+# After this many records against a unit, it is no longer tried.
+_SETTLED = -20
+# The characters that UTF-16 counts twice.
+ASTRAL = re.compile("[\U00010000-\U0010ffff]")
 
 Parts = Sequence[Span]
 
 
 class RawSpan(Struct, frozen=True):
-    """A span as a file gives it. `surface` is the file's own copy of the covered text."""
+    """A span as a file gives it. `surface` is the file's own copy of the covered text.
+
+    It has `parts`, which are several if it is discontinuous, and an `id` if relations may name it.
+    """
 
     parts: Parts
     label: str
@@ -35,6 +42,7 @@ class RawSpan(Struct, frozen=True):
     attributes: Mapping[str, str | bool] | None = None
     attribute_scores: Mapping[str, float] | None = None
     concepts: tuple[Concept, ...] = ()
+    id: Hashable = None
 
 
 def place(
@@ -64,10 +72,9 @@ def place(
             return locate(_inclusive(mentions))
 
         may_include = not source.options.ends and all(map(_is_short, mentions))
-        attempts: list[Callable[[], list[Parts]]] = [
-            partial(locate, mentions),
-            *[as_inclusive] * may_include,
-        ]
+        attempts: list[Callable[[], list[Parts]]] = [partial(locate, mentions)]
+        if may_include:
+            attempts.append(as_inclusive)
         located = source.reading.notes.first_sound(attempts)
         found = [make_entity(text, *pair, source) for pair in zip(located, mentions, strict=True)]
     return distinct(found, source)
@@ -83,13 +90,45 @@ def _inclusive(mentions: Sequence[RawSpan]) -> list[RawSpan]:
     return [structs.replace(x, parts=[(a, b + 1) for a, b in x.parts]) for x in mentions]
 
 
-def ends_look_inclusive(text: str, mentions: Sequence[RawSpan]) -> bool:
-    """Whether spans that cannot be checked all lack just the last letter of a word."""
+def check_ends(text: str, mentions: Sequence[RawSpan], source: Source) -> None:
+    """Stop where spans with no text of their own all lack just the last letter of a word."""
     ends = [each.parts[-1] for each in mentions if each.surface is None and each.parts]
-    return bool(ends) and all(
+    look_inclusive = bool(ends) and all(
         (start == end or is_inside_word(text, end)) and not is_inside_word(text, end + 1)
         for start, end in ends
     )
+    if mentions and not source.options.ends:
+        source.votes["inclusive"] += 1 if look_inclusive else -1
+        if look_inclusive and source.votes["inclusive"] > 0:  # one name may end before an s
+            raise NestnerError(
+                "the spans have no text of their own, and are whole words only if they include "
+                "their ends. Say what the ends are with --ends inclusive or --ends exclusive."
+            )
+
+
+def check_unit(text: str, mentions: Sequence[RawSpan], unit: Unit, source: Source) -> None:
+    """Stop where spans with no text of their own are whole words only if counted in `unit`.
+
+    It is no matter for one record: in the others both readings may be words, and one is wrong.
+    """
+    if source.options.offsets or source.votes[unit] < _SETTLED or text.isascii():
+        return
+    if unit == "utf-16" and not ASTRAL.search(text):
+        return
+    spans = [x.parts for x in mentions if x.surface is None and _fits(text, x.parts, x)]
+    if source.options.ends == "inclusive":
+        spans = [[(start, min(end + 1, len(text))) for start, end in parts] for parts in spans]
+    offsets = OffsetMap(text, Counting(unit))
+    is_sound = _are_whole_words(text, spans)
+    is_better = _are_whole_words(text, [_converted(parts, offsets) for parts in spans])
+    source.votes[unit] += is_better - is_sound
+    if is_better and not is_sound and source.votes[unit] > 0:
+        raise NestnerError(
+            f"the spans have no text of their own, and are whole words only as {Counting(unit)}. "
+            f"Say what the offsets count, with --offsets {unit} or --offsets code-points.",
+            source.name,
+            source.line,
+        )
 
 
 def make_entity(text: str, parts: Parts, mention: RawSpan, source: Source) -> Entity | None:
@@ -113,7 +152,7 @@ def make_entity(text: str, parts: Parts, mention: RawSpan, source: Source) -> En
         meta = dict(mention.meta)
         attributes = take_attributes(meta) | dict(attributes or {})
         concepts = concepts or take_concepts(meta)
-    return Entity(
+    entity = Entity(
         start,
         end,
         mention.label.strip(),
@@ -125,6 +164,22 @@ def make_entity(text: str, parts: Parts, mention: RawSpan, source: Source) -> En
         concepts=concepts,
         meta=meta,
     )
+    if mention.id is not None:
+        source.entities_by_id[mention.id] = entity
+    return entity
+
+
+def relations(given: Iterable[tuple[Hashable, Hashable, str]], source: Source) -> list[Link]:
+    """Links between the spans that were just placed, each given by two ids and a label."""
+    named, source.entities_by_id = source.entities_by_id, {}
+    links: list[Link] = []
+    for head, tail, label in given:
+        if head in named and tail in named:
+            arguments = ("Arg1", named[head]), ("Arg2", named[tail])
+            links.append(Link(f"R{len(links) + 1}", "relation", label or "related", arguments))
+        else:
+            source.note_ignored("left out {n} relation{s} of something that is no entity")
+    return links
 
 
 def padding(gap: int, *, first: bool) -> str:
@@ -284,11 +339,11 @@ def _most_word_like(
     return usual
 
 
-def _are_whole_words(text: str, reading: list[Parts | None]) -> bool:
-    return all(parts and _is_whole_words(text, *parts[0]) for parts in reading)
+def _are_whole_words(text: str, reading: Sequence[Parts | None]) -> bool:
+    return all(parts and is_whole_words(text, *parts[0]) for parts in reading)
 
 
-def _is_whole_words(text: str, start: int, end: int) -> bool:
+def is_whole_words(text: str, start: int, end: int) -> bool:
     if text[start].isspace() or text[end - 1].isspace():
         return False
     return not (is_inside_word(text, start) or is_inside_word(text, end))

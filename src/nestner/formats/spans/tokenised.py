@@ -2,14 +2,14 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Container, Hashable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from nestner.document import Document, Entity, Span
 from nestner.errors import NestnerError
 from nestner.formats.io.source import Source
 from nestner.formats.notes import Notes
-from nestner.formats.spans.offsets import RawSpan, distinct, make_entity
+from nestner.formats.spans.offsets import RawSpan, distinct, make_entity, relations
 
 SPACING_CHANGED = "changed the spacing and offsets of {n} text{s}, as the format holds only tokens"
 _WORD = re.compile(r"\S+")
@@ -40,10 +40,11 @@ def join(
     meta: Mapping[str, Any] | None = None,
     mark_sentences: bool = False,
     across: Sequence[RawSpan] = (),
+    related: Sequence[tuple[Hashable, Hashable, str]] = (),
 ) -> Document:
     """One document, with a space between tokens and a line end between sentences.
 
-    The mentions in `across` count the tokens of the whole document.
+    The mentions in `across` count the tokens of the whole document. `related` are the relations.
     """
     lines: list[str] = []
     tokens: list[Span] = []
@@ -90,6 +91,7 @@ def join(
         meta=meta,
         tokens=[token for token in tokens if token[0] < token[1]] if has_empty else tokens,
         sentences=[each for each in bounds if each[0] < each[1]] if mark_sentences else None,
+        links=relations(related, source),
     )
 
 

@@ -56,10 +56,8 @@ def read(source: Source) -> Iterator[Item]:
         spans, links = _annotations(source, text)
         source.line = None
         name = source.relative.with_suffix("")
-        is_linked = bool(links) and not source.reading.for_tagging
-        mentions = [structs.replace(m, meta={"id": id}) if is_linked else m for id, m in spans]
-        entities = place(text, mentions, source, had_bom=text_file.had_bom)
-        entities, links = _linked(entities, links, source) if is_linked else (entities, [])
+        entities = place(text, spans, source, had_bom=text_file.had_bom)
+        entities, links = _linked(entities, links, source)
         document = Document(text, entities, id=str(name), links=links)
         if loose := len(links) - len(attached := document.attached_links()):
             source.note(_LEFT_OUT, loose)
@@ -73,24 +71,23 @@ def read(source: Source) -> Iterator[Item]:
             yield Task(document.with_entities(()), [version], key=(name.name, text))
 
 
-def _annotations(source: Source, text: str) -> tuple[list[tuple[str, RawSpan]], list[Link]]:
-    """The spans with their ids, and the other lines, whose arguments are still ids."""
-    spans: list[tuple[str, RawSpan]] = []
+def _annotations(source: Source, text: str) -> tuple[list[RawSpan], list[Link]]:
+    """The spans, and the other lines, whose arguments are still ids."""
+    spans: list[RawSpan] = []
     links = []
     cut: RawSpan | None = None
     for number, line in enumerate(source.lines(), 1):
         source.line = number
         if cut and _goes_on(cut, line, text):
-            cut = structs.replace(cut, surface=f"{cut.surface}\n{line}")
-            spans[-1] = spans[-1][0], cut
+            spans[-1] = cut = structs.replace(cut, surface=f"{cut.surface}\n{line}")
         elif match := _SPAN_LINE.fullmatch(line):
             id, label, start, end, more, surface, spaced = match.groups()
             parts = [(int(start), int(end))]
             if more:
                 parts += [(int(a), int(b)) for a, b in map(str.split, more.split(";")[1:])]
             surface = surface or (spaced or "").strip() or None
-            mention = RawSpan(parts, unescaped(label), surface, line=number)
-            spans.append((id, mention))
+            mention = RawSpan(parts, unescaped(label), surface, line=number, id=id)
+            spans.append(mention)
             cut = mention if surface and len(surface) < parts[-1][1] - parts[0][0] else None
         elif match := _OTHER_LINE.fullmatch(line):
             links.append(_link(f"*{number}" if match[1] == "*" else match[1], match[2], match[3]))
@@ -136,23 +133,24 @@ def _linked(
     spans: list[Entity], given: list[Link], source: Source
 ) -> tuple[list[Entity], list[Link]]:
     """The entities with their attributes, and the links with entities in place of their ids."""
-    # The spans are new, so their dictionaries are changed in place: copies take twice as long.
-    named = [(cast(dict[str, Any], each.meta).pop("id"), each) for each in spans]
-    source.note(
-        "gave the links of {n} repeated id{s} to the last span", len(named) - len(dict(named))
-    )
+    named, source.entities_by_id = source.entities_by_id, {}
+    if not given or source.reading.for_tagging:
+        return spans, []
+    source.note("gave the links of {n} repeated id{s} to the last span", len(spans) - len(named))
     triggers = _triggers(named, given, source)
     links = [Link(id, "trigger", each.label, pieces=each.pieces) for id, each in triggers.items()]
-    first: dict[Entity, Entity] = {}
-    by_id: dict[Entity | str, Entity] = {
-        id: first.setdefault(each, each) for id, each in named if id not in triggers
-    }
+    by_id = {id: each for id, each in named.items() if id not in triggers}
+    # A span that is written twice is one entity, and is a trigger only if no copy is an entity.
+    only_triggers = set(triggers.values()).difference(by_id.values())
+    first = {each: each for each in spans if each not in only_triggers}
+    by_id = {id: first[each] for id, each in by_id.items()}
     for link in given:
         if not (link.label and link.arguments):
             source.note(_LEFT_OUT)
             continue
         if link.kind == "attribute" and (owner := by_id.get(link.arguments[0][1])):
             # A second value of one attribute has no place on the entity, so it stays a link.
+            # The entity is new, so it is changed in place: copies take twice as long.
             value = link.value or True
             if cast(dict[str, Any], owner.attributes).setdefault(link.label, value) == value:
                 continue
@@ -161,9 +159,7 @@ def _linked(
     return with_linked_concepts(list(first), links)
 
 
-def _triggers(
-    spans: list[tuple[str, Entity]], links: list[Link], source: Source
-) -> dict[str, Entity]:
+def _triggers(spans: dict[Any, Entity], links: list[Link], source: Source) -> dict[str, Entity]:
     """The spans that only mark where an event is mentioned."""
     ids = {link.arguments[0][1] for link in links if link.kind == "event"}
     if ids:
@@ -171,7 +167,7 @@ def _triggers(
     if not ids or source.options.layer == "all":
         return {}
     declared = names_in(_configuration(source), "entities")
-    found = {id: each for id, each in spans if id in ids and escaped(each.label) not in declared}
+    found = {id: x for id, x in spans.items() if id in ids and escaped(x.label) not in declared}
     source.note("left {n} event trigger{s} out of the entities; --layer all reads them", len(found))
     return found
 

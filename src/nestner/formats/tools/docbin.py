@@ -75,7 +75,11 @@ def _as_record(doc: Any) -> dict[str, Any]:
         is_attribute = value is True or (isinstance(value, str) and value)
         if is_attribute and isinstance(key, tuple) and len(key) == 4 and key[0] == _EXTENSION:
             details.setdefault(key[2:], {})[key[1]] = value
-        elif str(key).startswith(f"{_USER_KEY}:"):  # the component's `span._.nestner`
+        elif isinstance(key, tuple) and key[:2] == (_EXTENSION, _USER_KEY):  # `span._.nestner`
+            for name, own in value.items():
+                pieces = [(key[2] + start, key[2] + end) for start, end in own["fragments_in_span"]]
+                details[doc.vocab.strings[name], *key[2:]] = own | {"fragments": pieces}
+        elif str(key).startswith(f"{_USER_KEY}:"):  # the same, as version 0.1 stored it
             details[doc.vocab.strings[key]] = value
     layers = {_ENTS: _mentions(doc.ents, (), details)} if doc.has_annotation("ENT_IOB") else {}
     for name, group in doc.spans.items():
@@ -93,7 +97,7 @@ def _mentions(spans: Any, scores: Any, details: dict[Any, Any]) -> list[RawSpan]
     mentions = []
     for span, score in zip(spans, given, strict=True):
         at = span.start_char, span.end_char
-        own = details.get(span.id, {})
+        own = details.get((span.id, *at)) or details.get(span.id, {})
         mentions.append(
             RawSpan(
                 [(int(start), int(end)) for start, end in own.get("fragments") or [at]],

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from nestner.document import Document
 from nestner.errors import NestnerError
@@ -12,13 +12,17 @@ from nestner.formats.io.fields import Record
 from nestner.formats.io.source import Source
 from nestner.formats.notes import Notes, shown
 from nestner.formats.spans.annotators import Task, Version, marked_as_gold
-from nestner.formats.spans.offsets import RawSpan, place
+from nestner.formats.spans.offsets import RawSpan, place, relations
 from nestner.text.offsets import Counting, OffsetMap
 
 _SPAN_KEYS = ("entities", "label", "labels", "annotations")
 # Doccano has no field for these two, but carries unknown keys through an import and an export.
 _CONFIRMED, _UNIT = "confirmed", "offset_unit"
-_OWN_KEYS = frozenset({"id", "text", "relations", "Comments", _CONFIRMED, _UNIT})
+_OWN_KEYS = frozenset({"id", "text", "Comments", _CONFIRMED, _UNIT})
+_MARKS = frozenset({"Comments", "cats", _CONFIRMED, _UNIT})
+_SPAN_FIELDS = frozenset(
+    {"id", "label", "start_offset", "end_offset", "user", "created_at", "updated_at"}
+)
 _NO_SPAN = (
     "left out {n} text{s} with no span, as Doccano also exports texts that nobody has read; "
     "--keep-unlabelled keeps them"
@@ -29,10 +33,29 @@ class _Span(Struct):
     start_offset: int
     end_offset: int
     label: str | int
+    id: fields.Id = None
+
+
+class _Relation(Struct):
+    from_id: fields.Id
+    to_id: fields.Id
+    type: str
 
 
 def matches(record: Record) -> bool:
-    return isinstance(record.get("text", record.get("data")), str) and _span_key(record) is not None
+    """A record with no span may be anybody's, and is judged by its neighbours."""
+    key = _span_key(record)
+    if key is None or not isinstance(record.get("text", record.get("data")), str):
+        return False
+    if isinstance(first := fields.first_item(record, key), dict):
+        return _SPAN_FIELDS.issuperset(first)
+    is_numbered = type(record.get("id")) is int and key != "entities"
+    return first is None or is_numbered or not _MARKS.isdisjoint(record)
+
+
+def is_unmarked(record: Record) -> bool:
+    """Whether a record that matches has neither a span nor a key that is Doccano's alone."""
+    return not record[str(_span_key(record))] and _MARKS.isdisjoint(record)
 
 
 def _span_key(record: Record) -> str | None:
@@ -50,16 +73,18 @@ def parse(record: Record, source: Source) -> Task:
     text = fields.checked(record.get(text_key), str, text_key)
     key = _span_key(record) or next((key for key in _SPAN_KEYS if key in record), "label")
     mentions = [_mention(span, key) for span in fields.checked(record.get(key) or [], list, key)]
-    if isinstance(relations := record.get("relations"), list):
-        source.note_ignored("ignored {n} relation{s}", len(relations))
     meta = fields.other_keys(record, {*_OWN_KEYS, key, text_key})
+    related = meta.pop("relations", None) if mentions or not _MARKS.isdisjoint(record) else None
     blank = Document(text, id=fields.name(record.get("id")), meta=meta)
     # An export has a file for each user, and the same id in each.
     task = Task(blank, key=None if blank.id is None else (blank.id, text), why_empty=_NO_SPAN)
     if mentions or record.get(_CONFIRMED) is True:
         stated = record.get(_UNIT) == "utf-16"
         entities = place(text, mentions, source, usual_unit="utf-16", unit_is_stated=stated)
-        task.versions.append(Version(blank.with_entities(entities), source.relative.stem))
+        given = fields.checked(related, list[_Relation], "relations") if related else ()
+        links = relations(map(structs.astuple, given), source)
+        document = Document(text, entities, id=blank.id, meta=meta, links=links)
+        task.versions.append(Version(document, source.relative.stem))
     return task
 
 
@@ -71,7 +96,7 @@ def _mention(span: object, key: str) -> RawSpan:
             f"the label {shown(label)} is a number in Doccano's database. "
             'Export the project again as "JSONL (Text label)".'
         )
-    return RawSpan(((given.start_offset, given.end_offset),), label)
+    return RawSpan(((given.start_offset, given.end_offset),), label, id=given.id)
 
 
 def write(documents: Iterable[Document], notes: Notes) -> Iterator[str]:
@@ -91,5 +116,5 @@ def _record(document: Document, is_gold: bool, notes: Notes) -> dict[str, Any]:
         record |= {_CONFIRMED: True} if is_gold else {}
     elif not (offsets.is_identity and OffsetMap(text, Counting("graphemes")).is_identity):
         record[_UNIT] = "utf-16"
-    taken = {*_OWN_KEYS, *_SPAN_KEYS, "nestner"}
+    taken = {*_OWN_KEYS, *_SPAN_KEYS, "relations", "nestner"}
     return record | fields.free_keys(document.meta, taken, notes)

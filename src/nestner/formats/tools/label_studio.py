@@ -1,20 +1,20 @@
-"""Label Studio: the full JSON export, JSON-MIN, and tasks with pre-annotations."""
+"""Label Studio: the full JSON export, JSON-MIN, and the folder of a target storage."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
 
 from msgspec import Struct
 
-from nestner.document import Document, Entity
+from nestner.document import Document
 from nestner.errors import NestnerError
-from nestner.formats.io import fields, json_text
+from nestner.formats.io import fields
 from nestner.formats.io.fields import Record
 from nestner.formats.io.source import Source
-from nestner.formats.notes import Notes, listed, shown
-from nestner.formats.spans.annotators import NEVER_ANNOTATED, Task, Version, marked_as_gold
-from nestner.formats.spans.offsets import RawSpan, place
+from nestner.formats.notes import listed, shown
+from nestner.formats.spans.annotators import NEVER_ANNOTATED, Task, Version
+from nestner.formats.spans.offsets import RawSpan, place, relations
 
 PREDICTIONS = "predictions"
 _NOT_IN_TEXT = ("startOffset", "hypertextlabels", "paragraphlabels")
@@ -47,6 +47,10 @@ class _Result(Struct):
     to_name: Any = None
     score: fields.Number = None
     attributes: Any = None
+    from_id: fields.Id = None
+    to_id: fields.Id = None
+    direction: Any = None
+    labels: list[str] | None = None
 
 
 class _Annotation(Struct):
@@ -72,7 +76,8 @@ def parse(record: Record, source: Source) -> Task:
         source.found_layers([key := PREDICTIONS])
     annotations = fields.checked(record.get(key) or [], list[dict[str, Any]], key)
     done = [each for each in annotations if not (each.get("was_cancelled") or each.get("skipped"))]
-    regions = [_regions(fields.checked(each, _Annotation, key), source) for each in done]
+    results = [fields.checked(each, _Annotation, key).result or [] for each in done]
+    regions = [_regions(each, source) for each in results]
     targets = {str(region.to_name) for each in regions for region in each}
     if len(targets) > 1:
         raise NestnerError(
@@ -86,8 +91,8 @@ def parse(record: Record, source: Source) -> Task:
     name = fields.name(data.get("id", record.get("id")))
     blank = Document(text, id=name, meta=fields.other_keys(meta, ("id",)))
     versions = [
-        _version(blank, found, annotation, "completed_by", number, source)
-        for number, (annotation, found) in enumerate(zip(done, mentions, strict=True), 1)
+        _version(_document(blank, mentions[at], results[at], source), each, "completed_by", at + 1)
+        for at, each in enumerate(done)
     ]
     why_empty = _ONLY_PREDICTED if record.get(PREDICTIONS) else NEVER_ANNOTATED
     # In a storage's folder, several files may hold one task.
@@ -112,7 +117,8 @@ def parse_min(record: Record, source: Source) -> Task:
         task.why_empty = _CANCELLED
     elif controls or record.get("annotation_id") not in (None, ""):
         number = record.get("annotation_id", 1)
-        task.versions.append(_version(blank, mentions, record, "annotator", number, source))
+        document = _document(blank, mentions, [], source)
+        task.versions.append(_version(document, record, "annotator", number))
     return task
 
 
@@ -130,11 +136,11 @@ def _is_span(value: Any) -> bool:
     return isinstance(value, dict) and "start" in value and not value.keys().isdisjoint(kinds)
 
 
-def _regions(annotation: _Annotation, source: Source) -> list[_Result]:
+def _regions(results: list[_Result], source: Source) -> list[_Result]:
     """The results that label a span, with the choices made on that span as attributes."""
     regions: list[_Result] = []
     by_place: dict[str, _Result] = {}
-    for result in sorted(annotation.result or (), key=_rank):
+    for result in sorted((each for each in results if each.from_id is None), key=_rank):
         value, rank = result.value or {}, _rank(result)
         place = f"{result.id} {value.get('start')} {value.get('end')}"
         owner = by_place.get(place) if rank else None
@@ -181,8 +187,8 @@ def _mentions(results: list[_Result], source: Source) -> list[RawSpan]:
         labels = value.labels or ["/".join(path) for path in value.taxonomy or ()]
         if not labels:
             source.note_ignored("dropped {n} span{s} with no label", example=shown(result.type))
-        parts, attributes = ((value.start, value.end),), result.attributes
-        mentions += [RawSpan(parts, x, value.text, score, attributes=attributes) for x in labels]
+        parts, chosen, id = ((value.start, value.end),), result.attributes, str(result.id)
+        mentions += [RawSpan(parts, x, value.text, score, attributes=chosen, id=id) for x in labels]
     return mentions
 
 
@@ -233,21 +239,27 @@ def _refuse_link(text: str, mentions: list[RawSpan]) -> None:
         )
 
 
-def _version(
-    blank: Document,
-    mentions: list[RawSpan],
-    annotation: Record,
-    who: str,
-    number: object,
-    source: Source,
-) -> Version:
+def _document(
+    blank: Document, mentions: list[RawSpan], results: list[_Result], source: Source
+) -> Document:
+    related = []
+    for each in (each for each in results if each.from_id is not None):
+        ends = str(each.from_id), str(each.to_id)
+        ways = {"left": [ends[::-1]], "bi": [ends, ends[::-1]]}.get(str(each.direction), [ends])
+        related += [(head, tail, label) for head, tail in ways for label in each.labels or [""]]
+    entities = place(blank.text, mentions, source)
+    links = relations(related, source)
+    return Document(blank.text, entities, id=blank.id, meta=blank.meta, links=links)
+
+
+def _version(document: Document, annotation: Record, who: str, number: object) -> Version:
     annotator = annotation.get(who, annotation.get("model_version"))
     if isinstance(annotator, dict):
         annotator = annotator.get("email") or annotator.get("id")
     if annotator is None:  # two annotations that name nobody are not one person's revisions
         annotator = f"annotation {number}"
     return Version(
-        blank.with_entities(place(blank.text, mentions, source)),
+        document,
         str(annotator),
         _time(annotation.get("updated_at") or annotation.get("created_at")),
         curated=annotation.get("ground_truth") is True,
@@ -262,45 +274,3 @@ def _time(value: object) -> float | None:
         return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
     except (ValueError, OverflowError):
         return None
-
-
-def write(documents: Iterable[Document], notes: Notes) -> Iterator[str]:
-    """Tasks to import. A model's output becomes pre-annotations, which nobody has yet accepted."""
-    return json_text.as_array(_task(*pair, notes) for pair in marked_as_gold(documents))
-
-
-def _task(document: Document, is_gold: bool, notes: Notes) -> dict[str, Any]:
-    data = {"text": document.text, **({} if document.id is None else {"id": document.id})}
-    results = []
-    for number, entity in enumerate(document.entities, 1):
-        result = {"id": f"e{number}", "from_name": "label", "to_name": "text", "type": "labels"}
-        score = {} if entity.score is None else {"score": entity.score}
-        results.append({**result, "value": _value(entity), **score})
-        for name, chosen in entity.attributes.items():
-            value = {"start": entity.start, "end": entity.end, "text": entity.text}
-            choices = {"choices": chosen.split("|") if isinstance(chosen, str) else [name]}
-            results.append(
-                {**result, "from_name": name, "type": "choices", "value": value | choices}
-            )
-    data |= fields.free_keys(document.meta, ("text", "id"), notes)
-    if is_gold:
-        return {"data": data, "annotations": [{"result": results}]}
-    return {"data": data, PREDICTIONS: [{"model_version": "nestner", "result": results}]}
-
-
-def write_min(documents: Iterable[Document], notes: Notes) -> Iterator[str]:
-    return json_text.as_array(
-        {
-            "id": number if document.id is None else document.id,
-            "text": document.text,
-            **fields.free_keys(document.meta, {*MIN_KEYS, "text", "label"}, notes),
-            "label": [_value(entity) for entity in document.entities],
-            "annotator": 1,
-            "annotation_id": number,
-        }
-        for number, document in enumerate(documents, 1)
-    )
-
-
-def _value(entity: Entity) -> dict[str, Any]:
-    return {"start": entity.start, "end": entity.end, "text": entity.text, "labels": [entity.label]}

@@ -7,11 +7,13 @@ from msgspec import Struct
 
 from nestner.document import Document, Span
 from nestner.errors import NestnerError
+from nestner.formats.generic.span_records import checked_fragments
 from nestner.formats.io import fields, json_text
 from nestner.formats.io.fields import Record
 from nestner.formats.io.source import Source
 from nestner.formats.notes import Notes
 from nestner.formats.spans.annotators import Task, Version, marked_as_gold
+from nestner.formats.spans.details import joined_ids
 from nestner.formats.spans.offsets import RawSpan, place
 from nestner.formats.spans.tokenised import Tokens
 
@@ -28,6 +30,10 @@ class _Span(Struct):
     token_start: int | None = None
     token_end: int | None = None
     answer: str | None = None
+    fragments: list[Span] | None = None
+
+
+_SPAN_KEYS = frozenset(_Span.__struct_fields__)
 
 
 class _Task(Struct):
@@ -41,14 +47,13 @@ class _Task(Struct):
 
 
 def matches(record: Record) -> bool:
-    if "text" not in record:
-        return False
-    first = fields.first_item(record, "spans")
-    return (
+    """Only Prodigy has these hashes, answers or tokens. Many programs have a list of "spans"."""
+    token, span = fields.first_item(record, "tokens"), fields.first_item(record, "spans")
+    return "text" in record and (
         "_input_hash" in record
         or record.get("answer") in _ANSWERS
-        or record.get("spans") == []
-        or (fields.has_keys(first, "start", "end", "label") and "ents" not in record)
+        or fields.has_keys(span, "start", "end", "label", "token_start", "token_end")
+        or (record.get("spans") == [] and fields.has_keys(token, "text", "start", "id"))
     )
 
 
@@ -85,7 +90,8 @@ def parse(record: Record, source: Source) -> Task:
         )
     # Once a person has accepted a model's span, it is theirs, and its score says nothing.
     scored = "answer" not in record
-    mentions = [_mention(span, tokens, scored) for span in spans if span.answer != "reject"]
+    pairs = zip(spans, record.get("spans") or (), strict=True)
+    mentions = [_mention(*pair, tokens, scored) for pair in pairs if pair[0].answer != "reject"]
     source.note_ignored("ignored {n} rejected span{s}", len(spans) - len(mentions))
     document = blank.with_entities(place(text, mentions, source))
     question = str(record.get("_task_hash"))
@@ -108,7 +114,7 @@ def _spans(text: str, tokens: list[dict[str, Any]]) -> list[Span] | None:
     return spans or None
 
 
-def _mention(span: _Span, tokens: list[dict[str, Any]], scored: bool) -> RawSpan:
+def _mention(span: _Span, record: Record, tokens: list[dict[str, Any]], scored: bool) -> RawSpan:
     start, end, surface = span.start, span.end, span.text
     if surface is None and span.token_start is not None and span.token_end is not None:
         covered = tokens[span.token_start : span.token_end + 1]
@@ -118,7 +124,9 @@ def _mention(span: _Span, tokens: list[dict[str, Any]], scored: bool) -> RawSpan
             for token, following in zip(covered, [*covered[1:], None], strict=True):
                 spaced = following is not None and following.get("start") != token.get("end")
                 surface += str(token.get("text")) + " " * spaced
-    return RawSpan(((start, end),), span.label, surface, span.score if scored else None)
+    parts = checked_fragments(span.fragments, (start, end)) if span.fragments else [(start, end)]
+    meta = None if _SPAN_KEYS.issuperset(record) else fields.other_keys(record, _SPAN_KEYS)
+    return RawSpan(parts, span.label, surface, span.score if scored else None, meta)
 
 
 def write(documents: Iterable[Document], notes: Notes) -> Iterator[str]:
@@ -136,11 +144,13 @@ def _task(document: Document, is_gold: bool, notes: Notes) -> dict[str, Any]:
     task["spans"] = []
     for entity in document.entities:
         first, stop = tokens.range_of_entity(entity)
-        span = {"start": tokens.spans[first][0], "end": tokens.spans[stop - 1][1]}
-        score = {} if entity.score is None else {"score": entity.score}
-        task["spans"].append(
-            {**span, "token_start": first, "token_end": stop - 1, "label": entity.label, **score}
-        )
+        span: dict[str, Any] = {"start": tokens.spans[first][0], "end": tokens.spans[stop - 1][1]}
+        span |= {"token_start": first, "token_end": stop - 1, "label": entity.label}
+        if entity.score is not None:
+            span["score"] = entity.score
+        if entity.concepts:
+            span["kb_id"] = joined_ids(entity)
+        task["spans"].append(span)
     if document.meta:
         task["meta"] = document.meta
     return task | ({"answer": "accept"} if is_gold else {})

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from nestner.document import Document, Span
+from nestner.document import Concept, Document, Span
 from nestner.errors import NestnerError
 from nestner.formats.io.source import Source
 from nestner.formats.notes import listed, shown
@@ -18,8 +18,8 @@ _VALUE = re.compile(r"((?:\\.|[^\\|\[])*)(?:\[(\d+)\])?(?:\||$)")
 _ESCAPED = {"t": "\t", "n": "\n", "r": "\r", "f": "\f", "b": "\b"}
 _CUT_SHORT = "the sentence lacks some of its tokens. Export the file again."
 _LABEL_FEATURES = ("value", "label", "entity", "type")
-# Links to a knowledge base, slots, and the types that fill slots.
-_NO_ATTRIBUTE = re.compile(r"^identifier$|^ROLE_|\.")
+# Slots, and the types that fill slots.
+_NO_ATTRIBUTE = re.compile(r"^ROLE_|\.")
 # Built-in span layers that hold no entities.
 _LINGUISTIC = {"POS", "Lemma", "Stem", "MorphologicalFeatures", "Chunk", "SurfaceForm", "Token"}
 
@@ -142,7 +142,9 @@ def _document(
     for key, (start, end, label) in spans.items():
         source.note("dropped {n} span{s} with no label or no width", not label or start == end)
         if label and start < end:
-            mention = RawSpan((), label, attributes=attributes.get(key))
+            features = attributes.get(key, {})
+            linked = (Concept(str(features.pop("identifier"))),) if "identifier" in features else ()
+            mention = RawSpan((), label, attributes=features, concepts=linked)
             entities.append(make_entity(text, [(start, end)], mention, source))
     return Document(text, distinct(entities, source), id=name, tokens=tokens, sentences=bounds)
 
