@@ -129,6 +129,16 @@ EXAMPLES = {
             [{"sentences": _WORDS, "ners": [[[a, b - 1, x] for a, b, x in r] for r in _RANGES]}]
         )
     },
+    "dygie": {
+        "a": _lines(
+            [{"sentences": _WORDS, "ner": [[[0, 2, "ORG"], [2, 2, "LOC"]], [[4, 4, "PER"]]]}]
+        )
+    },
+    "xml": {
+        "a": '<TEI xmlns="http://www.tei-c.org/ns/1.0"><text>\n<p><rs type="ORG">Bank\n of '
+        '<name type="LOC">Tromsø</name></rs> won</p>\n<p><name type="PER">Zoë</name> left</p>\n'
+        "</text></TEI>\n"
+    },
     "hugging-face": {
         "a": _lines(
             [

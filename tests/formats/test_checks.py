@@ -13,7 +13,6 @@ def marked(*spans, text="Ines Varga moved to Tartu today"):
 @pytest.mark.parametrize(
     ("content", "said"),
     [
-        ([marked((0, 4, '["PER"]'))], "a list or JSON as label"),
         ([marked((0, 4, "B-PER"), (5, 10, "I-PER"))], "2 spans with a tag as label"),
         ([marked((11, 16, "O"))], "--drop O"),
         ([marked((0, 3, "PER"), (5, 9, "PER"), (20, 24, "LOC"))], "--ends inclusive mends it"),
@@ -27,8 +26,22 @@ def test_a_sign_of_a_misreading_is_reported(load, caplog, content, said):
     assert said in caplog.text
 
 
+@pytest.mark.parametrize("label", ['["PER"]', "['B-PER', 'O']", "[0, 1]", "[B-PER, O]", '{"a": 1}'])
+def test_a_list_as_a_label_stops_the_run(refusal, label):
+    assert "is a list or an object" in refusal([marked((0, 4, label))])
+
+
+def test_garbled_letters_stop_the_run_only_if_the_gold_has_shifted(load, refusal, save, caplog):
+    garbled = "MÃ¼ller in KÃ¶ln"
+    assert "have shifted" in refusal([marked((0, 6, "PER"), (10, 14, "LOC"), text=garbled)])
+    sound = '{"text": "Müller in Köln", "entities": [{"start": 0, "end": 6, "label": "PER"}]}'
+    assert "have shifted" in refusal(sound, encoding="cp1252")
+    assert len(load([marked((0, 7, "PER"), (11, 16, "LOC"), text=garbled)])) == 1
+    assert "letters are garbled" in caplog.text
+
+
 def test_sound_data_gets_no_warning(load, caplog):
-    load([marked((0, 4, "B-cell"), (0, 4, "PER"), (5, 10, "E-mail"), (20, 25, "LOC"))])
+    load([marked((0, 4, "B-cell"), (0, 4, "PER"), (5, 10, "E-mail"), (20, 25, "[LOC]"))])
     assert not caplog.messages
 
 

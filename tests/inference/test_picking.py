@@ -74,10 +74,17 @@ def test_label_studio_gets_predictions_and_the_next_round_leaves_them_out(cli, t
     written = json.loads(tasks.read_text())
     assert [bool(task["predictions"][0]["result"]) for task in written] == [True, True]
     assert not any(task.get("annotations") for task in written)
-    nestner.write(nestner.read(tasks, layer="predictions"), done := tmp_path / "done.jsonl")
-    outcome = cli(*common, "--labelled", done, "-o", tmp_path / "next", "--to", "brat")
+    assert '"cell_line"' in (tmp_path / "tasks.labelling-config.xml").read_text()
+    outcome = cli(*common, "--labelled", tasks, "-o", tmp_path / "next", "--to", "brat")
     assert "all that there were" in outcome.err
     assert [each.read_text().strip() for each in tmp_path.glob("next/*.txt")] == ["It rained."]
+
+
+def test_a_text_with_no_span_in_doccanos_export_is_not_picked_again(cli, tmp_path, raw):
+    (done := tmp_path / "done.jsonl").write_text('{"id": 1, "text": "It rained.", "label": []}')
+    cli("pick", raw, "--lines", "-m", "genia", "--labelled", done, "-o", tmp_path / "next.jsonl")
+    picked = [each.text for each in nestner.read(tmp_path / "next.jsonl")]
+    assert (len(picked), "It rained." in picked) == (2, False)
 
 
 def test_nothing_is_lost(cli, tmp_path, raw):

@@ -9,8 +9,8 @@ from nestner import guard
 from nestner.cli.flags.groups import with_flag_groups
 from nestner.cli.flags.writing import OutputFormat, Overwrite
 from nestner.errors import NestnerError
-from nestner.formats.api import ReadOptions, stream, stream_texts, write
-from nestner.formats.writing import output_format
+from nestner.formats.api import ReadOptions, stream_texts
+from nestner.formats.writing import output_format, write_documents
 from nestner.inference.picking import most_useful
 from nestner.inference.tagger import load
 from nestner.log import log
@@ -32,17 +32,16 @@ def pick(
     reading: ReadOptions,
 ) -> None:
     """Choose the texts that are most worth labelling next, and pre-annotate them."""
-    output_format(output, to)
+    format = output_format(output, to)
     guard.reading(*inputs, *labelled or ())
     guard.will_write(output)
     tagger = load(model, threads=threads)
-    # The flags on how to read are about the raw texts. Of these, only the texts matter.
-    own = ReadOptions(annotator="union")
-    done = (document for path in labelled or () for document in stream(path, own))
+    # The flags on how to read are about the raw texts, and not about these.
+    done = (document for path in labelled or () for document in stream_texts(path))
     raw = (document for path in inputs for document in stream_texts(path, reading, inputs))
     if not (picked := list(islice(most_useful(tagger, raw, done), count))):
         raise NestnerError("there is no text left to label. Give more raw text.")
-    write(tagger.pipe(picked), output, format=to, overwrite=overwrite)
+    write_documents(tagger.pipe(picked), output, format, overwrite=overwrite, labels=tagger.labels)
     words = sum(len(document.text.split()) for document in picked)
     log.info("Picked %s texts, with %s words.", f"{len(picked):,}", f"{words:,}")
     if len(picked) < count:

@@ -11,7 +11,7 @@ from nestner.errors import NestnerError
 from nestner.formats.generic.span_records import unread_spans
 from nestner.formats.io.source import Reading
 from nestner.formats.notes import Notes, listed, shown
-from nestner.formats.spans.offsets import is_inside_word, is_whole_words
+from nestner.formats.spans.offsets import is_inside_word
 
 # A misreading shows from the start, so all but the labels are judged on this many entities.
 _SAMPLE = 500
@@ -19,7 +19,7 @@ _SAMPLED_TEXTS, _SAMPLED_CHARACTERS = 500, 2000
 _MOST_IDS = 100_000
 _WORD_PIECE = re.compile(r"(?:^| )(?:##|[▁Ġ])\w")
 _GARBLED = re.compile("[ÃÂ][\xa0-\xbf]|â€|[ÐÑ][°-¿][ÐÑ]")
-_GARBLED_LETTER = re.compile("[ÃÂ][\x80-\xbf\u0152-\u2122]|â€.")
+_GARBLED_LETTER = re.compile("[ÃÂ][\x80-\xbf\u0152-\u2122]")
 _HTML = re.compile("<(?i:/(p|div|span|td|li|a|body|html)|br ?/?)>")
 _STRUCTURE = re.compile(r"""[\[{(]\s*(['"\[{]|\d+[ ,]+\d|[\]}]$|\S+,.*\]$)""")
 
@@ -70,9 +70,10 @@ def with_texts_checked(documents: Iterable[Document], reading: Reading) -> Itera
 def _check_not_shifted(document: Document) -> None:
     """A garbled letter is two or three characters, so offsets from before that no longer fit."""
     text = document.text
-    mended = _GARBLED_LETTER.sub("a", text)
-    spans = [(each.start, each.end) for each in document.entities if each.end <= len(mended)]
-    if sum(is_whole_words(mended, *x) - is_whole_words(text, *x) for x in spans) > 0:
+    mended = _GARBLED_LETTER.sub("a", text).replace("â€", "")
+    as_wide = _GARBLED_LETTER.sub("aa", text).replace("â€", "  ")
+    ends = [each.end for each in document.entities if each.end <= len(mended)]
+    if sum(is_inside_word(as_wide, end) - is_inside_word(mended, end) for end in ends) > 0:
         raise NestnerError(
             f"the letters of {shown(text)} are garbled, and its entities have shifted. UTF-8 was "
             "read as Windows-1252, now or earlier. Go back to the file as it was annotated."

@@ -134,7 +134,8 @@ def test_predictions_become_pre_annotations(tmp_path):
 @pytest.mark.parametrize(
     "spans",
     [
-        {"labels": [[0, 4, "LOC"]]},
+        {"label": [[0, 4, "LOC"]]},
+        {"id": 2, "labels": [[0, 4, "LOC"]]},
         {"entities": [[0, 4, "LOC"]], "cats": []},
         {"entities": [{"id": 1, "label": "LOC", "start_offset": 0, "end_offset": 4}]},
     ],

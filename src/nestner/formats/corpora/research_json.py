@@ -1,7 +1,6 @@
 """The JSON of research code, which counts in tokens: GLiNER, SpERT, W2NER, DyGIE and others."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import zip_longest
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct, structs
@@ -112,10 +111,11 @@ def matches_dygie(record: Record) -> bool:
 def parse_dygie(record: Record, source: Source) -> Item:
     """Its entities are listed by sentence, but count the tokens of the whole document."""
     given = fields.checked(record, _Dygie)
-    if given.ner is not None and len(given.sentences) != len(given.ner):
+    ner = [[] for _ in given.sentences] if given.ner is None else given.ner
+    if len(given.sentences) != len(ner):
         raise NestnerError('"ner" must have one list for each list in "sentences".')
     sentences, first = [], 0
-    for words, triples in zip_longest(given.sentences, given.ner or (), fillvalue=[]):
+    for words, triples in zip(given.sentences, ner, strict=True):
         spans = [
             RawSpan([(start - first, last + 1 - first)], label, id=(start, last))
             for start, last, label in triples

@@ -34,7 +34,7 @@ _NO_PROSE = _tags(
 # Of an editor's alternatives, these are what the source itself says.
 _AS_WRITTEN = _tags("orig sic abbr lem")
 _EVIDENCE = re.compile(
-    r"<(TEI|TEI\.2|teiCorpus|persName|placeName|orgName|TAGS)[\s>/]|<TEXT>\s*<!\[CDATA\["
+    r"<(\w+:)?(TEI|TEI\.2|teiCorpus|persName|placeName|orgName|TAGS)[\s>/]|<TEXT>\s*<!\[CDATA\["
     r"|(?i:<(ENAMEX|NUMEX|TIMEX\d?|PHI)\s[^<>]{0,200}\btype=)"
 )
 _SPACE = " \t\r\n"

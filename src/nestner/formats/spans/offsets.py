@@ -340,10 +340,10 @@ def _most_word_like(
 
 
 def _are_whole_words(text: str, reading: Sequence[Parts | None]) -> bool:
-    return all(parts and is_whole_words(text, *parts[0]) for parts in reading)
+    return all(parts and _is_whole_words(text, *parts[0]) for parts in reading)
 
 
-def is_whole_words(text: str, start: int, end: int) -> bool:
+def _is_whole_words(text: str, start: int, end: int) -> bool:
     if text[start].isspace() or text[end - 1].isspace():
         return False
     return not (is_inside_word(text, start) or is_inside_word(text, end))

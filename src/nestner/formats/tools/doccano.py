@@ -49,8 +49,9 @@ def matches(record: Record) -> bool:
         return False
     if isinstance(first := fields.first_item(record, key), dict):
         return _SPAN_FIELDS.issuperset(first)
-    is_numbered = type(record.get("id")) is int and key != "entities"
-    return first is None or is_numbered or not _MARKS.isdisjoint(record)
+    # Many programs write [start, end, label], but under other keys or without Doccano's number.
+    is_own = key == "label" or (key == "labels" and type(record.get("id")) is int)
+    return first is None or is_own or not _MARKS.isdisjoint(record)
 
 
 def is_unmarked(record: Record) -> bool:
