@@ -1,5 +1,6 @@
 """Lists of texts and of lists, kept in flat arrays so that a million of them load at once."""
 
+from bisect import bisect_left
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -21,7 +22,7 @@ class Texts(NamedTuple):
         return cls(np.frombuffer(b"".join(encoded), np.uint8), np.cumsum([0, *map(len, encoded)]))
 
     def at(self, number: int) -> str:
-        return self.content[self.starts[number] : self.starts[number + 1]].tobytes().decode()
+        return str(self.content.data[self.starts.item(number) : self.starts.item(number + 1)], "utf-8")
 
     def listed(self) -> list[str]:
         return [self.at(number) for number in range(len(self.starts) - 1)]
@@ -43,8 +44,9 @@ class Groups(NamedTuple):
 
     def place(self, key: int) -> int | None:
         """The number of the key, among the keys in rising order."""
-        place = int(self.keys.searchsorted(key))
-        return place if place < len(self.keys) and self.keys.item(place) == key else None
+        keys = self.keys.data  # For a single key, NumPy's own search takes longer to start.
+        place = bisect_left(keys, key)
+        return place if place < len(keys) and keys[place] == key else None
 
     def at(self, place: int) -> Array:
         return self.values[self.starts.item(place) : self.starts.item(place + 1)]
@@ -52,6 +54,15 @@ class Groups(NamedTuple):
     def get(self, key: int) -> Array:
         place = self.place(key)
         return self.values[:0] if place is None else self.at(place)
+
+    def gathered(self, keys: list[int]) -> list[int]:
+        """The values of all these keys."""
+        own, starts, values = self.keys.data, self.starts.data, self.values.data
+        found: list[int] = []
+        for key, place in zip(keys, self.keys.searchsorted(keys).tolist(), strict=True):
+            if place < len(own) and own[place] == key:
+                found += values[starts[place] : starts[place + 1]]
+        return found
 
 
 def count_distinct(keys: Array, values: Array) -> Array:

@@ -1,6 +1,7 @@
 """Words that can stand for each other: by their spelling, or as a vocabulary's synonyms show."""
 
 from array import array
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from os.path import commonprefix
 from zlib import crc32
@@ -38,15 +39,15 @@ def spelled_alike(
     """
     if not (own := _trigrams(word)):
         return
-    others, shared = np.unique(np.concatenate(list(map(by_trigram.get, own))), return_counts=True)
-    dice = 2 * shared / (len(own) + trigram_counts[others])
-    close = np.flatnonzero(dice >= _LEAST_SHARED_TRIGRAMS)
-    for place in close[np.argsort(-dice[close], kind="stable")[:MOST_VARIANTS]].tolist():
-        other = words.at(others.item(place))
+    for number, shared in Counter(by_trigram.gathered(sorted(own))).most_common(2 * MOST_VARIANTS):
+        dice = 2 * shared / (len(own) + trigram_counts.item(number))
+        if dice < _LEAST_SHARED_TRIGRAMS:
+            continue
+        other = words.at(number)
         beginning = 2 * len(commonprefix([word, other])) / (len(word) + len(other))  # noqa: RUF071
-        similarity = (dice.item(place) + 3 * beginning) / 4
+        similarity = (dice + 3 * beginning) / 4
         if similarity >= _LEAST_SIMILARITY:
-            yield others.item(place), similarity
+            yield number, similarity
 
 
 def substitutes_among(words: Array, concepts: Array, rests: Array, concept_counts: Array) -> Groups:
@@ -75,8 +76,11 @@ def substitutes_among(words: Array, concepts: Array, rests: Array, concept_count
 
 
 def _trigrams(word: str) -> set[int]:
-    """A number or a short word has none, because one changed character makes it another."""
+    """A number or a short word has none, because one changed character makes it another.
+
+    The hashes take in the word's first letters, so that only words that begin alike are compared.
+    """
     if len(word) < _SHORTEST_WORD or word.isdigit():
         return set()
-    padded = f" {word} "
-    return {crc32(padded[start : start + 3].encode()) for start in range(len(word))}
+    padded, seed = f" {word} ", crc32(word[:3].encode())
+    return {crc32(padded[start : start + 3].encode(), seed) for start in range(len(word))}
