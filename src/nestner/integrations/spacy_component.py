@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _ID_PREFIX = "nestner:"
 
 
-def _place_of(span: Span) -> tuple[str, str, int, int]:
+def _place_of(span: Span) -> Any:
     """A key of the form that spaCy carries over, and shifts, when it joins or cuts docs."""
     return "._.", "nestner", span.start_char, span.end_char
 
