@@ -46,6 +46,9 @@ def test_an_interrupted_search_ends_like_an_unbroken_one(tmp_path, cli, space, m
     with monkeypatch.context() as patch:
         patch.setattr(run, "finish_run", interrupt_second)
         assert tune("resumed").code == 130
+    # What a kill would leave of Optuna's own lock, and of ours.
+    (tmp_path / "resumed" / "optuna.journal.lock").symlink_to("optuna.journal")
+    (tmp_path / "resumed" / "optuna.lock").touch()
     resumed = tune("resumed")
     assert resumed.out == unbroken.out
     assert "trial-1." not in resumed.err.partition("The best model")[0]
@@ -79,7 +82,8 @@ def test_a_bad_space_is_refused_before_any_trial(tmp_path, cli, space, content, 
 def test_the_papers_space_holds_only_valid_settings():
     for key, values in PAPER_SPACE.items():
         ends = (values.low, values.high) if isinstance(values, Range) else values
-        assert len({resolve("mlc", settings={key: value}) for value in ends}) == len(ends)
+        configs = {repr(resolve("mlc", settings={key: value})) for value in ends}
+        assert len(configs) == len(ends)
 
 
 def test_a_comparison_survives_a_failed_run_and_resumes(tmp_path, cli, monkeypatch):
@@ -124,6 +128,7 @@ def test_the_gamma_and_lambda_analyses(tmp_path, cli):
     assert rows["0.6"][2] == f"{100 * dev_f1(model):.1f}"
     assert float(rows["0.0"][1]) < float(rows["1.0"][1])
     assert figure.read_bytes()[:4] == PNG
+    figure.unlink()
     assert (
         "needs a model of the preset br" in cli("analyze", "nms", DEV, "-mgenia", "-o", figure).err
     )
