@@ -1,5 +1,6 @@
 """The choices that a user can make about reading."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from nestner.errors import NestnerError, suggest
@@ -28,9 +29,11 @@ class ReadOptions:
     skip_bad: bool = False
     own_labels: bool = False
     lines: bool = False
-    term_columns: tuple[str, ...] = ()
+    term_columns: Iterable[str] = ()
 
     def __post_init__(self) -> None:
+        given = self.term_columns
+        object.__setattr__(self, "term_columns", (given,) if isinstance(given, str) else (*given,))
         if self.offsets is not None and self.offsets not in UNITS:
             raise NestnerError(
                 f"{self.offsets!r} is no unit of offsets. {suggest(str(self.offsets), UNITS)}"

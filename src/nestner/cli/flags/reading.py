@@ -47,7 +47,6 @@ def read_options(**flags: Any) -> ReadOptions:
     given = {name: flags[f"read_{name}"] for name in _HELP}
     for name in ("tag_columns", "tag_names", "span_keys"):
         given[name] = tuple(each_of([given[name] or ""]))
-    given["term_columns"] = tuple(given["term_columns"] or ())
     return ReadOptions(**{name: value for name, value in given.items() if value is not None})
 
 

@@ -11,7 +11,7 @@ from nestner.document import Document, Entity
 from nestner.formats.io import json_text
 from nestner.formats.io.spool import spooled
 from nestner.formats.notes import Notes
-from nestner.text.lines import deliberate_breaks, paragraphs
+from nestner.text.sentences import sentence_cuts
 
 _Row = dict[str, object]
 _PIECE_COLUMNS = ("pieces", "text of pieces")
@@ -19,10 +19,6 @@ _COLUMNS = ("document", "start", "end", "label", "text", "score")
 # Where a cell could start: at its own start, or where another separator would cut it.
 _FORMULA = re.compile(
     r"""(?:^|(?<=[;\t\r\n]))(?=[ "\x00-\x08\xa0\ufeff]{0,99}[=+\-@＝＋－＠])|^(?=\s+[=+\-@])"""
-)
-# A full stop after a short capitalised word, as in "Dr." or "E.", is taken for an abbreviation's.
-_SENTENCE_END = re.compile(
-    r"""(?:(?:(?<!\b[A-Z])(?<!\b[A-Z][a-z])\.|[!?؟।])["'”’)]*+\s++|[。！？][”」]*+)(?=(.))"""
 )
 _MOST_CONTEXT = 500
 CONCEPT_COLUMNS = ("concept id", "concept name", "concept score")
@@ -63,14 +59,14 @@ def write(
     for old, new in zip(further, renamed, strict=True):
         notes.count("renamed {n} column{s} of the input", old != new, f"{old} is now {new}")
     # Without the byte order mark, Excel reads UTF-8 as Windows-1252.
-    yield "\ufeff" + _rows([[*header, *renamed]], notes)
+    yield "\ufeff" + csv_rows([[*header, *renamed]], notes)
     for rows, meta in chain(first, ready):
         lost = bool(meta.keys() - further)
         notes.count("csv has no column for some metadata of {n} document{s}", lost)
         lost = any(row.keys() - header for row in rows) if live else False
         notes.count("csv has no column for pieces, attributes or concepts in {n} document{s}", lost)
         values = [meta.get(key) for key in further]
-        yield _rows(([*map(row.get, header), *values] for row in rows), notes)
+        yield csv_rows(([*map(row.get, header), *values] for row in rows), notes)
 
 
 def _free_name(name: str, taken: set[str]) -> str:
@@ -121,20 +117,14 @@ def _between_bars(values: Sequence[object]) -> object:
 
 def _sentences(document: Document) -> Iterator[str]:
     """For each entity, the sentences that it touches: the file's own, or else a guess."""
-    text = document.text
-    cuts = [start for start, _ in document.sentences or ()]
-    if not cuts:
-        cuts = [end.end() for end in _SENTENCE_END.finditer(text) if not end[1].islower()]
-        for start, end in paragraphs(text):
-            cuts += [start, *deliberate_breaks(text, start, end)]
-    cuts = sorted({0, *cuts, len(text)})
+    text, cuts = document.text, sentence_cuts(document)
     for entity in document.entities:
         start = max(cuts[bisect_right(cuts, entity.start) - 1], entity.start - _MOST_CONTEXT)
         end = min(cuts[bisect_left(cuts, entity.end)], entity.end + _MOST_CONTEXT)
         yield " ".join(text[start:end].split())
 
 
-def _rows(rows: Iterable[Sequence[object]], notes: Notes) -> str:
+def csv_rows(rows: Iterable[Sequence[object]], notes: Notes) -> str:
     buffer = io.StringIO()
     writer = csv.writer(buffer, quoting=csv.QUOTE_NONNUMERIC)
     writer.writerows([_inert(cell, notes) for cell in row] for row in rows)

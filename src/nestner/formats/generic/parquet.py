@@ -34,11 +34,11 @@ def _rows(source: Source) -> Iterator[dict[str, Any]]:
         try:
             file = pyarrow.parquet.ParquetFile(stream)
             groups = [file.metadata.row_group(at) for at in range(file.num_row_groups)]
-            sizes = [each.total_byte_size for each in groups]
-            limits.check_expansion(size, sum(sizes), source.name)
+            limits.check_expansion(size, sum(each.total_byte_size for each in groups), source.name)
             names = {} if source.options.tag_names else _class_names(file.schema_arrow.metadata)
             # A value that is stored once may fill every row, which only decoding shows.
-            batch_rows = min(_BATCH_ROWS, limits.most_expanded(size) // max([1, *sizes]) + 1)
+            widest_row = max([1, *map(_dictionary_bytes, groups)])
+            batch_rows = min(_BATCH_ROWS, limits.most_expanded(size) // widest_row + 1)
             partition, expanded = _partition(source), 0
             for batch in file.iter_batches(batch_rows, use_threads=False):
                 batch.validate(full=True)
@@ -49,6 +49,17 @@ def _rows(source: Source) -> Iterator[dict[str, Any]]:
         except (pyarrow.ArrowException, OSError, ValueError, OverflowError) as error:
             cause = str(error).partition("\n")[0][:120].rstrip(".")
             raise NestnerError(f"the Parquet file is damaged ({cause}). Get a new copy.") from None
+
+
+def _dictionary_bytes(group: Any) -> int:
+    """About how large the dictionaries of a group of rows are, once they are unpacked."""
+    return sum(
+        (chunk.data_page_offset - chunk.dictionary_page_offset)
+        * chunk.total_uncompressed_size
+        // max(chunk.total_compressed_size, 1)
+        for chunk in map(group.column, range(group.num_columns))
+        if chunk.has_dictionary_page
+    )
 
 
 def _plain(name: str, column: Any) -> Any:

@@ -51,23 +51,18 @@ def read_terms(path: str, label: str | None, options: ReadOptions) -> Iterator[T
     labels: dict[str, str] = {}
     preferred = {"": ""}
     try:
-        for text, own_label, id, *keeps_case in _entries(source):
+        for text, own_label, id, keeps_case in _entries(source):
             own_label = label or own_label or default
-            if own_label not in labels and len(labels) == _MOST_LABELS:
-                raise NestnerError(
-                    f"the list has over {_MOST_LABELS} labels, such as {shown(own_label)}. "
-                    "If those are identifiers, say so, as in --term-columns term=1,id=2."
-                )
-            term = Term(
-                text,
-                labels.setdefault(own_label, own_label),  # one copy of each
-                id,
-                keeps_case[0] if keeps_case else None,
-                preferred.setdefault(id, text),
-            )
+            if own_label not in labels:
+                labels[own_label] = own_label  # one copy of each
+                if len(labels) > _MOST_LABELS:
+                    raise NestnerError(
+                        f"the list has over {_MOST_LABELS} labels, such as {shown(own_label)}. "
+                        "If those are identifiers, say so, as in --term-columns term=1,id=2."
+                    )
             if (count := count + 1) == 1:
                 example = shown(text) + (f" with the id {shown(id)}" if id else "")
-            yield term
+            yield Term(text, labels[own_label], id, keeps_case, preferred.setdefault(id, text))
     except NestnerError as error:
         raise NestnerError(error.cause, error.path or path, error.line) from None
     source.reading.notes.report(path)
@@ -77,8 +72,7 @@ def read_terms(path: str, label: str | None, options: ReadOptions) -> Iterator[T
     log.info("%s: read %s, labelled %s, such as %s.", path, terms, listed(sorted(labels)), example)
 
 
-def _entries(source: Source) -> Iterator[tuple[Any, ...]]:
-    """Each name with its label and its id, and whether case matters, if the list says so."""
+def _entries(source: Source) -> Iterator[term_tables.Entry]:
     if workbooks.is_workbook(source):
         return _sheets(source)
     if source.encoding is None:
@@ -130,10 +124,11 @@ def _ontology(source: Source) -> Iterator[term_tables.Entry]:
                 else:
                     source.note("left out {n} synonym{s} not marked as exact")
         for name in dict.fromkeys(filter(None, names)):
-            yield re.sub(r"\\[Wnt]|\\(.)", lambda x: x[1] or " ", name), "", term.get("id", "")
+            unescaped = re.sub(r"\\[Wnt]|\\(.)", lambda found: found[1] or " ", name)
+            yield unescaped, "", term.get("id", ""), None
 
 
-def _patterns(source: Source) -> Iterator[tuple[str, str, str, bool]]:
+def _patterns(source: Source) -> Iterator[term_tables.Entry]:
     for line, number, record in json_text.records(source):
         with source.record(line, number):
             given = fields.checked(record, _Pattern)

@@ -12,8 +12,8 @@ from nestner.formats.io.rows import Dialect, Row, Table
 from nestner.formats.io.source import Source
 from nestner.formats.notes import listed
 
-# A name, its label and its id.
-Entry = tuple[str, str, str]
+# A name, its label, its id, and whether case matters, if the list says so.
+Entry = tuple[str, str, str, bool | None]
 
 _LINES = "lines"
 _SAMPLE_ROWS = 500
@@ -22,7 +22,7 @@ _COMMENT = re.compile(r"#(\s|#|$)")
 _CODE_AND_NAME = re.compile(
     r"(?:\d{5} )?([A-Z]\d[\dA-Z.]{1,6}(?= )|\d[\dA-Z.]{2,6}(?=  )) +(?:[01] .{60} )?(\S[^\t]*)"
 )
-_NO_NAME = {"", "-", "null", "NULL", "N/A"}
+_NO_NAME = {"-", "null", "NULL", "N/A"}
 
 
 def has_header(source: Source) -> bool:
@@ -35,7 +35,7 @@ def read(source: Source) -> Iterator[Entry]:
     source.note("ignored {n} line{s} above the terms", table.titles)
     lines = islice(source.lines(keep_ends=True), table.above, None)
     found = rows.read(source, table, lines)
-    filled = (row for row in found if (x := "".join(row[1]).strip()) and not _is_comment(x, source))
+    filled = _with_content(found, source)
     first = list(islice(filled, _SAMPLE_ROWS))
     if not first:
         return
@@ -51,11 +51,13 @@ def read(source: Source) -> Iterator[Entry]:
     yield from _entries(all_rows, columns, marks, None if is_open else width, source)
 
 
-def _is_comment(line: str, source: Source) -> bool:
-    is_comment = line[0] == "#" and _COMMENT.match(line) is not None
-    if is_comment:
-        source.note("ignored {n} comment line{s}")
-    return is_comment
+def _with_content(found: Iterable[Row], source: Source) -> Iterator[Row]:
+    for row in found:
+        if content := "".join(row[1]).strip():
+            if content[0] == "#" and _COMMENT.match(content):
+                source.note("ignored {n} comment line{s}")
+            else:
+                yield row
 
 
 def _code_and_name(row: Row) -> Row:
@@ -179,15 +181,16 @@ def _entries(
         if filters and not all(wanted.fullmatch(row[at].strip()) for at, wanted in filters):
             source.note("left out {n} row{s} marked as not in use, or not chosen")
             continue
-        names = row[term].split("|")
-        for at, mark in marks.items():
-            names += _split(row[at], mark)
-        names = [name for each in names if (name := each.strip()) not in _NO_NAME]
-        if not names:
-            source.note("left out {n} row{s} with no term")
+        name = row[term].strip()
+        if not marks and name and "|" not in name and "|" not in row[id]:
+            yield name, row[label].strip(), row[id].strip(), None  # the usual row, quickly
+            continue
+        synonyms = (x.strip() for at, mark in marks.items() for x in _split(row[at], mark))
+        names = [*map(str.strip, name.split("|")), *(x for x in synonyms if x not in _NO_NAME)]
+        source.note("left out {n} row{s} with no term", not any(names))
         for own_id in row[id].split("|"):
-            for name in dict.fromkeys(names) if len(names) > 1 else names:
-                yield name, row[label].strip(), own_id.strip()
+            for name in dict.fromkeys(filter(None, names)):
+                yield name, row[label].strip(), own_id.strip(), None
 
 
 def _split(cell: str, mark: str) -> list[str]:

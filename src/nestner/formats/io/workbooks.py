@@ -17,6 +17,7 @@ from nestner.formats.io.source import Source
 _SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 # calamine tells nothing of errors and formats, and fills memory up to a sheet's farthest cell.
 # So these are looked up in the XML of an .xlsx file.
+_FAR_CELL = re.compile(rb' r="(?:[A-Z]{2}|[A-Z][0-9]{6})')
 _FILLED_CELL = re.compile(rb' r="([A-Z]{1,3})([0-9]{1,9})"[^/>]*+>')
 _NO_VALUE = re.compile(
     rb'<c (?=[^>]*? ?r="(\w+)")(?:[^>]*?t="e"|(?![^>]*?t="str")[^/>]*+>\s*+'
@@ -88,7 +89,8 @@ def _padded_styles(parts: dict[str, bytes]) -> dict[int, int]:
 
 
 def _check_cells(xml: bytes, sheet: str, source: Source) -> None:
-    if filled := _FILLED_CELL.findall(xml):
+    # Fewer than 100,000 rows of columns up to Z are within the limit, and quicker to see.
+    if _FAR_CELL.search(xml) and (filled := _FILLED_CELL.findall(xml)):
         last = max({column for column, _ in filled}, key=_column_number)
         height = max(int(row) for _, row in filled)
         if _column_number(last) * height > max(limits.SHEET_CELLS, 100 * len(filled)):

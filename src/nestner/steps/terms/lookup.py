@@ -131,7 +131,8 @@ class Terms:
             if key.endswith(forms.PLURAL_ENDINGS)
             and (known := [each for each in forms.singulars(key) if each in self._last_words])
         }
-        for first in firsts:
+        openers = {key for key in set(keys) if key in entries or key in beginnings} | {*singulars}
+        for first in (at for at in firsts if keys[at] in openers):
             before, last = "", first
             while True:
                 key = before + keys[last]
