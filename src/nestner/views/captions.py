@@ -1,6 +1,5 @@
 """The words that name an entity, which all views share."""
 
-from nestner.attributes import attributes_of
 from nestner.document import Concept, Entity
 from nestner.evaluation.attribute_values import value_name
 from nestner.evaluation.lengths import texts_of
@@ -23,7 +22,7 @@ def caption(entity: Entity, *, scored: bool = False) -> str:
 def described_values(entity: Entity, *, scored: bool) -> str:
     return ", ".join(
         _named(value_name(name, value), entity.attribute_scores.get(name), scored)
-        for name, value in attributes_of(entity).items()
+        for name, value in entity.attributes.items()
     )
 
 

@@ -22,7 +22,9 @@ class Texts(NamedTuple):
         return cls(np.frombuffer(b"".join(encoded), np.uint8), np.cumsum([0, *map(len, encoded)]))
 
     def at(self, number: int) -> str:
-        return str(self.content.data[self.starts.item(number) : self.starts.item(number + 1)], "utf-8")
+        return str(
+            self.content.data[self.starts.item(number) : self.starts.item(number + 1)], "utf-8"
+        )
 
     def listed(self) -> list[str]:
         return [self.at(number) for number in range(len(self.starts) - 1)]

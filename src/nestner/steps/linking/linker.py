@@ -8,7 +8,7 @@ from statistics import fmean
 from nestner.document import Concept, Document
 from nestner.steps.linking.learned import Synonym
 from nestner.steps.linking.mentions import coordinations, mention_texts
-from nestner.steps.linking.search import Candidate, Search
+from nestner.steps.linking.search import Candidate, Search, best_first
 from nestner.steps.linking.vocabulary import Vocabulary
 
 # These were chosen on the dev sets of NCBI and BC5CDR.
@@ -16,8 +16,8 @@ LEAST_RANK = 0.6
 _BONUS_IN_DOCUMENT = 0.1
 _BONUS_COORDINATION = 0.05
 _LEAD_OF_LATER_TEXT = 0.2
-# An exact name that several concepts have is no certain link.
-_AMBIGUOUS_SCORE = 0.8
+# For an exact name that several concepts have, or that is only another name for the mention.
+_DOUBTFUL_SCORE = 0.8
 
 
 class Linker:
@@ -33,24 +33,28 @@ class Linker:
         """An entity that already has concepts keeps them."""
         if not document.entities:
             return document
-        found = [
-            () if entity.concepts else self._candidates(texts, entity.label)
-            for entity, texts in zip(document.entities, mention_texts(document), strict=True)
-        ]
-        certain = {concept for own in found if _is_certain(own) for concept in own[0].concepts}
+        mentions = list(
+            zip(mention_texts(document), (e.label for e in document.entities), strict=True)
+        )
+        found = {mention: self._candidates(*mention) for mention in mentions}
+        certain = {each for own in found.values() if _is_certain(own) for each in own[0].concepts}
 
         def rank(candidate: Candidate) -> float:
             is_supported = certain.issuperset(candidate.concepts)
             return candidate.rank + (_BONUS_IN_DOCUMENT if is_supported else 0)
 
-        entities = []
-        for entity, own in zip(document.entities, found, strict=True):
+        chosen = {}
+        for mention, own in found.items():
             if own and rank(best := max(own, key=rank)) >= LEAST_RANK:
                 is_ambiguous = best.score == 1 and not _is_certain(own)
-                score = _AMBIGUOUS_SCORE if is_ambiguous else best.score
-                entity = replace(entity, concepts=self._concepts(best.concepts, score))
-            entities.append(entity)
-        return document.with_entities(entities)
+                score = _DOUBTFUL_SCORE if is_ambiguous else best.score
+                chosen[mention] = self._concepts(best.concepts, score)
+        return document.with_entities(
+            replace(entity, concepts=chosen[mention])
+            if mention in chosen and not entity.concepts
+            else entity
+            for entity, mention in zip(document.entities, mentions, strict=True)
+        )
 
     def _candidates_of_texts(self, texts: tuple[str, ...], label: str) -> Sequence[Candidate]:
         """Those of the first text, unless a later one is clearly nearer to a name."""
@@ -59,7 +63,7 @@ class Linker:
             needed = best[0].score + _LEAD_OF_LATER_TEXT if best else 0
             own = self._whole_or_in_parts(text, label) if needed < 1 else ()
             if own and own[0].score > needed:
-                best = own
+                best = [each._replace(score=min(each.score, _DOUBTFUL_SCORE)) for each in own]
         return best
 
     def _whole_or_in_parts(self, text: str, label: str) -> Sequence[Candidate]:
@@ -75,7 +79,7 @@ class Linker:
                 if best is None or score >= best.score:
                     concepts = dict.fromkeys(each for part in parts for each in part.concepts)
                     best = Candidate(score + _BONUS_COORDINATION, score, tuple(concepts))
-        return sorted([best, *whole], key=lambda each: -each.rank) if best else whole
+        return best_first([best, *whole]) if best else whole
 
     def _concepts_of(self, concepts: tuple[int | str, ...], score: float) -> tuple[Concept, ...]:
         ids, names, score = self._vocabulary.ids, self._vocabulary.preferred_names, round(score, 3)

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from nestner.document import Document, Entity
+from nestner.document import Document
 from nestner.evaluation.lengths import texts_of
 from nestner.steps.abbreviations.definitions import definitions
 from nestner.steps.linking.words import is_abbreviation
@@ -27,15 +27,14 @@ def mention_texts(document: Document) -> Iterator[tuple[str, ...]]:
     """
     long_forms, aliases = _long_forms(document), _aliases(document)
     for entity in document.entities:
-        written = _written(entity)
-        texts = [_spelled_out(written, long_forms), written]
+        written = " ".join(texts_of(entity)) if entity.fragments else entity.text
+        texts = [_spelled_out(written, long_forms)]
+        # The text's own definition of an abbreviation overrules any in a vocabulary.
+        if texts[0] != written and not is_abbreviation(written):
+            texts.append(written)
         if alias := aliases.get((written, entity.label)):
             texts.append(_spelled_out(alias, long_forms))
-        yield tuple(dict.fromkeys(texts))
-
-
-def _written(entity: Entity) -> str:
-    return " ".join(texts_of(entity)) if entity.fragments else entity.text
+        yield tuple(texts)
 
 
 def _long_forms(document: Document) -> dict[str, str]:
@@ -54,16 +53,18 @@ def _long_forms(document: Document) -> dict[str, str]:
 
 
 def _spelled_out(mention: str, long_forms: dict[str, str]) -> str:
-    def long_form(word: str) -> str:
-        found = long_forms.get(word) or long_forms.get(word.removesuffix("s"))
-        if found is None:
-            return "-".join(map(long_form, word.split("-"))) if "-" in word else word
-        # The mention may hold the definition itself.
-        return "" if found in mention else found
-
     if not long_forms or mention.islower():
         return mention
-    return _WORD.sub(lambda word: long_form(word[0]), mention)
+    return _WORD.sub(lambda word: _long_form(word[0], mention, long_forms), mention)
+
+
+def _long_form(word: str, mention: str, long_forms: dict[str, str]) -> str:
+    if found := long_forms.get(word) or long_forms.get(word.removesuffix("s")):
+        # The mention may hold the definition itself.
+        return "" if found in mention else found
+    if "-" in word:
+        return "-".join(_long_form(part, mention, long_forms) for part in word.split("-"))
+    return word
 
 
 def _aliases(document: Document) -> dict[tuple[str, str], str]:
@@ -92,6 +93,9 @@ def _aliases(document: Document) -> dict[tuple[str, str], str]:
 
 
 def _fits(short: str, long: str) -> bool:
+    """Whether its letters come in order in the long form. "Ca" is a symbol, and fits nothing."""
+    if short[1:] == short[1:].lower():
+        return False
     remaining = iter(long.lower())
     return all(
         letter in remaining for letter in short.removesuffix("s").lower() if letter.isalnum()

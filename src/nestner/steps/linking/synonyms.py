@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
@@ -16,55 +17,66 @@ _LEAST_SHARE_OF_LABEL = 0.1
 
 
 class Synonyms:
-    """Each synonym that is kept has a number as a name, after those of the vocabulary's own.
-
-    A vocabulary that has most of a label's ids is an edition of the one that the data was
-    annotated with. Only then are the label's other ids kept, for mentions spelled the same.
-    """
+    """Each synonym that is kept has a number as a name, after those of the vocabulary's own."""
 
     def __init__(self, vocabulary: Vocabulary, synonyms: Sequence[Synonym]) -> None:
-        self.first = len(vocabulary.name_concepts)
-        self.concepts: list[Concepts] = []
-        self.documents: list[int] = []
-        self.by_spelling: dict[int, list[int]] = defaultdict(list)
-        self.by_word: dict[int, list[int]] = defaultdict(list)
-        self.documents_of_concept: Counter[int | str] = Counter()
-        # For each label of the model, those of the vocabulary that its concepts have.
-        self.counterparts: dict[str, list[int]] = {}
+        self._vocabulary, self._first = vocabulary, len(vocabulary.name_concepts)
+        self._kept: list[tuple[Concepts, int]] = []
+        self._weight_of = cache(vocabulary.weight_of)
         self.name_labels: list[int] = []
         self.name_weights: list[float] = []
+        self.by_spelling: dict[int, list[int]] = defaultdict(list)
+        self.by_word: dict[int, list[int]] = defaultdict(list)
+        self.documents_of_concept: Counter[int] = Counter()
+        # For each label of the model, those of the vocabulary that its concepts have.
+        self.counterparts: dict[str, list[int]] = {}
         ids = {id for synonym in synonyms for id in synonym.ids}
-        known = {id: number for id in ids if (number := vocabulary.concept_of(id)) is not None}
-        if ids and not known:
+        self._known = {
+            id: number for id in ids if (number := vocabulary.concept_of(id)) is not None
+        }
+        if ids and not self._known:
             log.info(
                 "note: the vocabulary has none of the ids that the model learned, such as %r, "
                 "so only its own names are used.",
                 min(ids),
             )
-        concept_labels = np.zeros(len(vocabulary.ids.starts), np.int16)
-        concept_labels[vocabulary.name_concepts] = vocabulary.name_labels
+        self._concept_labels = np.zeros(len(vocabulary.ids.starts), np.int16)
+        self._concept_labels[vocabulary.name_concepts] = vocabulary.name_labels
         for label in dict.fromkeys(synonym.label for synonym in synonyms):
-            own = [synonym for synonym in synonyms if synonym.label == label]
-            labels = [
-                concept_labels.item(known[each.ids[0]]) if known.keys() >= set(each.ids) else None
-                for each in own
-            ]
-            counts = Counter(each for each in labels if each is not None)
-            least = _LEAST_SHARE_OF_LABEL * len(own)
-            self.counterparts[label] = [each for each, count in counts.items() if count >= least]
-            for synonym, name_label in zip(own, labels, strict=True):
-                if name_label is None and 2 * counts.total() < len(own):
-                    continue
-                name = self.first + len(self.concepts)
-                self.concepts.append(tuple(known.get(id, id) for id in synonym.ids))
-                self.documents.append(synonym.documents)
-                self.documents_of_concept.update(
-                    dict.fromkeys(self.concepts[-1], synonym.documents)
-                )
-                self.by_spelling[synonym.spelling].append(name)
-                for word in () if name_label is None else synonym.words:
-                    self.by_word[word].append(name)
-                self.name_labels.append(
-                    max(counts, key=counts.__getitem__) if name_label is None else name_label
-                )
-                self.name_weights.append(sum(map(vocabulary.weight_of, synonym.words)))
+            self._add_label(label, [synonym for synonym in synonyms if synonym.label == label])
+
+    def concepts_of(self, name: int) -> Concepts:
+        """Those of any name, learned or not."""
+        if name < self._first:
+            return (self._vocabulary.name_concepts.item(name),)
+        return self._kept[name - self._first][0]
+
+    def documents_of(self, name: int) -> int:
+        """In how many training documents a learned name stood for its concepts."""
+        return self._kept[name - self._first][1]
+
+    def _add_label(self, label: str, synonyms: list[Synonym]) -> None:
+        listed = [each for each in synonyms if all(id in self._known for id in each.ids)]
+        labels = [self._concept_labels.item(self._known[each.ids[0]]) for each in listed]
+        for synonym, name_label in zip(listed, labels, strict=True):
+            name = self._add(synonym, name_label)
+            for word in synonym.words:
+                self.by_word[word].append(name)
+            for id in synonym.ids:
+                self.documents_of_concept[self._known[id]] += synonym.documents
+        least, counts = _LEAST_SHARE_OF_LABEL * len(synonyms), Counter(labels).most_common()
+        self.counterparts[label] = [each for each, count in counts if count >= least]
+        # A vocabulary that has most of the label's ids is an edition of the one that the data
+        # was annotated with. Only then are the other ids kept, for mentions spelled the same.
+        if 2 * len(listed) > len(synonyms):
+            for synonym in synonyms:
+                if not all(id in self._known for id in synonym.ids):
+                    self._add(synonym, counts[0][0])
+
+    def _add(self, synonym: Synonym, label: int) -> int:
+        name = self._first + len(self._kept)
+        self._kept.append((tuple(self._known.get(id, id) for id in synonym.ids), synonym.documents))
+        self.by_spelling[synonym.spelling].append(name)
+        self.name_labels.append(label)
+        self.name_weights.append(sum(map(self._weight_of, synonym.words)))
+        return name

@@ -22,6 +22,7 @@ from nestner.steps.linking.words import hashed, is_numbering, name_words, spelli
 # Weights do not depend on a vocabulary's size, so that a score means the same in all of them.
 _USUAL_CONCEPTS = 30_000
 _SMOOTHING = 3
+_NUMBERING_WEIGHT = 6
 _UNKNOWN_WORD_WEIGHT = log(_USUAL_CONCEPTS / _SMOOTHING)
 
 
@@ -81,6 +82,8 @@ class Vocabulary(NamedTuple):
         weights = _word_weights(concept_counts).astype(np.float32)
         listed = list(words)
         in_order = [listed[number] for number in np.argsort(hashes).tolist()]
+        numbering = np.fromiter(map(is_numbering, in_order), bool)
+        weights[numbering] = np.maximum(weights[numbering], _NUMBERING_WEIGHT)
         codes = np.fromiter((hashed(code_of(id)) for id in concepts), np.int64)
         return cls(
             Texts.of(concepts),
