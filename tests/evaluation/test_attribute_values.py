@@ -40,10 +40,10 @@ def test_only_the_attributes_that_a_system_gives_are_scored():
     assert not {"attributes", "attributes_on_gold"} & set(evaluate(GOLD, findings({})).to_dict())
 
 
-def test_the_golds_metadata_is_read_but_never_taken_for_an_answer():
-    entities = [Entity(at, at + 1, "A", meta={"attributes": NEGATED}) for at in range(2)]
+def test_values_on_gold_spans_are_scored_apart():
+    entities = [Entity(at, at + 1, "A", attributes=NEGATED) for at in range(2)]
     gold = [Document("abcd", entities)]
-    qualified = [gold[0].with_entities([replace(entities[0], attributes=NEGATED), entities[1]])]
+    qualified = [gold[0].with_entities([entities[0], replace(entities[1], attributes={})])]
     report = evaluate(gold, findings(), qualified=qualified)
     assert counts(report.attributes_on_gold) == {"Negated": (1, 0, 1)}
     assert counts(report.attributes) == {"Negated": (0, 0, 2)}

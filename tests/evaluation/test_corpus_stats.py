@@ -60,7 +60,7 @@ def test_stats_leads_with_its_checks_and_lists_every_case(cli, tmp_path):
 
 def test_an_entity_is_its_pieces_and_attributes_are_counted(cli, tmp_path):
     upper = Entity(0, 7, "A", fragments=((0, 3), (6, 7)), attributes={"Negated": True})
-    lower = Entity(0, 7, "B", fragments=((0, 1), (4, 7)), meta={"attributes": {"Side": "left"}})
+    lower = Entity(0, 7, "B", fragments=((0, 1), (4, 7)), attributes={"Side": "left"})
     documents = [Document("a b c d", [upper, lower])]
     stats = corpus_stats(documents)
     assert (stats.entities, stats.discontinuous, stats.multi_label) == (2, 2, 0)

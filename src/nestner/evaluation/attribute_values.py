@@ -1,8 +1,7 @@
 """A score for each value of an attribute. The entity and the value must both be right."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 
-from nestner.attributes import attributes_of
 from nestner.document import Document, Entity
 from nestner.errors import NestnerError
 from nestner.evaluation.score import Score
@@ -18,26 +17,23 @@ def score_values(
     gold: Sequence[Document], predicted: Sequence[Document], qualified: Sequence[Document] | None
 ) -> tuple[dict[str, Score], dict[str, Score]]:
     """End to end and on the gold's entities, for the attributes that the system gives at all."""
-    found = _marks(predicted, attributes_of)
-    # These entities are the gold's, and their metadata may still hold the right answers.
-    given = _marks(qualified or (), lambda entity: entity.attributes)
+    found = _marks(predicted)
+    given = _marks(qualified or ())
     if qualified and [each.entities for each in qualified] != [each.entities for each in gold]:
         raise NestnerError("`qualified` must hold the gold's own entities: use Tagger.qualify.")
     names = {name for name, _ in (*found, *given)}
     if not names:
         return {}, {}
-    right = {key: each for key, each in _marks(gold, attributes_of).items() if key[0] in names}
+    right = {key: each for key, each in _marks(gold).items() if key[0] in names}
     return _scores(right, found), {} if qualified is None else _scores(right, given)
 
 
-def _marks(
-    documents: Sequence[Document], read: Callable[[Entity], Mapping[str, str | bool]]
-) -> _Marks:
+def _marks(documents: Sequence[Document]) -> _Marks:
     """For each name and value, the entities that have it."""
     marks: _Marks = {}
     for position, document in enumerate(documents):
         for entity in document.entities:
-            for key in read(entity).items():
+            for key in entity.attributes.items():
                 marks.setdefault(key, set()).add((position, entity))
     return marks
 

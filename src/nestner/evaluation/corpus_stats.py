@@ -9,7 +9,6 @@ import numpy as np
 
 from nestner.architectures.reach import Reach, unreachable
 from nestner.architectures.registry import PRESETS
-from nestner.attributes import attributes_of
 from nestner.document import Document
 from nestner.evaluation.attribute_values import value_name
 from nestner.evaluation.entity_table import EntityTable, labels_of
@@ -73,7 +72,7 @@ def corpus_stats(documents: Sequence[Document]) -> CorpusStats:
         spans = tokens_of(document)
         tokens += len(spans)
         lengths.update(length_in(spans, entity) for entity in document.entities)
-    values = Counter(value_name(*x) for each in table.entities for x in attributes_of(each).items())
+    values = Counter(value_name(*x) for each in table.entities for x in each.attributes.items())
     return CorpusStats(
         documents=len(documents),
         sentences=sum(map(_sentence_count, documents)),

@@ -22,7 +22,7 @@ from nestner.version import __version__
 # Each file's path, after the label of all its names if they have one.
 Files = Sequence[tuple[str | None, str]]
 
-_FORMAT_VERSION = 1
+_FORMAT_VERSION = 2
 _FEWEST_NAMES = 5_000
 _MOST_INDEXES = 8
 

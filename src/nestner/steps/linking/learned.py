@@ -10,7 +10,7 @@ from nestner.document import Document
 from nestner.errors import NestnerError
 from nestner.evaluation.concepts import first_ids
 from nestner.steps.linking.mentions import mention_texts
-from nestner.steps.linking.words import hashed, name_words, spelling_hash
+from nestner.steps.linking.words import hashed, is_numbering, name_words, spelling_hash
 
 CARD_SENTENCE = (
     "For linking, it keeps the identifiers in its training data, with hashes of the words of their "
@@ -20,10 +20,14 @@ _VERSION = 1
 
 
 class Synonym(msgspec.Struct, array_like=True):
-    """A mention, as hashes of its spelling and its words, and the documents that gave it `ids`."""
+    """A mention, as hashes of its spelling and its words, and the documents that gave it `ids`.
+
+    `numberings` counts its words that are numbers or single letters.
+    """
 
     spelling: int
     words: tuple[int, ...]
+    numberings: int
     label: str
     ids: Annotated[tuple[str, ...], msgspec.Meta(min_length=1)]
     documents: Annotated[int, msgspec.Meta(gt=0)]
@@ -36,7 +40,7 @@ class _File(msgspec.Struct):
 
 def learn(documents: Iterable[Document]) -> bytes | None:
     """The content of a model's file of synonyms, or None if no entity has a concept."""
-    counts: Counter[tuple[int, tuple[int, ...], str, tuple[str, ...]]] = Counter()
+    counts: Counter[tuple[int, tuple[int, ...], int, str, tuple[str, ...]]] = Counter()
     for document in documents:
         if not any(entity.concepts for entity in document.entities):
             continue
@@ -45,7 +49,8 @@ def learn(documents: Iterable[Document]) -> bytes | None:
             ids = tuple(sorted(first_ids(entity)))
             for words in map(name_words, {texts[0], entity.text} if ids else ()):
                 hashes = tuple(sorted(set(map(hashed, words))))
-                seen.add((spelling_hash(words), hashes, entity.label, ids))
+                numberings = sum(map(is_numbering, set(words)))
+                seen.add((spelling_hash(words), hashes, numberings, entity.label, ids))
         counts.update(key for key in seen if key[1])
     synonyms = [Synonym(*key, count) for key, count in sorted(counts.items())]
     return msgspec.json.encode(_File(_VERSION, synonyms)) if synonyms else None

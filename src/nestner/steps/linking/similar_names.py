@@ -9,7 +9,7 @@ import numpy as np
 from nestner.steps.linking.arrays import Array
 from nestner.steps.linking.synonyms import Synonyms
 from nestner.steps.linking.vocabulary import Vocabulary
-from nestner.steps.linking.words import hashed
+from nestner.steps.linking.words import hashed, is_numbering
 
 MOST_NAMES = 8
 LEAST_SCORE = 0.4
@@ -41,6 +41,9 @@ class SimilarNames:
         self._vocabulary, self._learned = vocabulary, learned
         self.labels = np.append(vocabulary.name_labels, np.array(learned.name_labels, np.int16))
         self._weights = np.append(vocabulary.name_weights, np.array(learned.name_weights, "f4"))
+        self._numberings = np.append(
+            vocabulary.name_numberings, np.array(learned.name_numberings, np.int16)
+        )
         self._matches = lru_cache(1 << 13)(self._matches_of)
 
     def nearest(self, words: Sequence[str], suitable: Array) -> list[tuple[int, float]]:
@@ -61,11 +64,20 @@ class SimilarNames:
         # A name is here once for each word that it shares.
         best = (-scores).argsort(kind="stable")[: MOST_NAMES * len(weights)]
         distinct = dict(zip(found.take(best).tolist(), scores.take(best).tolist(), strict=True))
+        numbered = [self._matches(word).names for word in set(words) if is_numbering(word)]
         return [
             (name, min(score, _BEST_INEXACT_SCORE))
             for name, score in list(distinct.items())[:MOST_NAMES]
-            if score >= LEAST_SCORE
+            if score >= LEAST_SCORE and not self._is_numbered_otherwise(name, numbered)
         ]
+
+    def _is_numbered_otherwise(self, name: int, numbered: list[Array]) -> bool:
+        """Whether each side has a number or a letter that the other lacks, as "IL 6" and "IL 8".
+
+        `numbered` has, for each such word of the mention, the names with that word.
+        """
+        fewest = min(len(numbered), self._numberings.item(name))
+        return bool(fewest) and sum(name in names for names in numbered) < fewest
 
     def _matches_of(self, word: str) -> _Matches:
         vocabulary, key = self._vocabulary, hashed(word)

@@ -37,10 +37,12 @@ class Vocabulary(NamedTuple):
     preferred_names: Texts
     by_code: Groups
     labels: Texts
-    # For each name. Its weight is the sum of its words' weights.
+    # For each name. Its weight is the sum of its words' weights, and its numberings are how many
+    # of them are numbers or single letters.
     name_concepts: Array
     name_labels: Array
     name_weights: Array
+    name_numberings: Array
     by_spelling: Groups
     # For each word, in the order of their hashes, which are the keys of `by_word`.
     by_word: Groups
@@ -60,7 +62,7 @@ class Vocabulary(NamedTuple):
             if own := name_words(term.text):
                 concept = concepts.setdefault(term.id or term.text, len(concepts))
                 if concept == len(preferred):
-                    preferred.append(term.text)
+                    preferred.append(term.name or term.text)
                 label, distinct = labels.setdefault(term.label, len(labels)), dict.fromkeys(own)
                 rows.extend((concept, label, spelling_hash(own), len(distinct)))
                 uses.extend([words.setdefault(word, len(words)) for word in distinct])
@@ -93,6 +95,7 @@ class Vocabulary(NamedTuple):
             term_concepts[kept].astype(np.int32),
             term_labels[kept].astype(np.int16),
             np.bincount(use_names, weights[use_words]).astype(np.float32),
+            np.bincount(use_names, numbering[use_words]).astype(np.int16),
             Groups.of(spellings, term_names.astype(np.int32)),
             by_word,
             Texts.of(in_order),
@@ -140,6 +143,7 @@ class Vocabulary(NamedTuple):
     def concept_of(self, id: str) -> int | None:
         """The concept with this id. A prefix such as "MESH:" may be absent on either side."""
         numbers: list[int] = self.by_code.get(hashed(code_of(id))).tolist()
+        numbers.sort(key=lambda each: self.ids.at(each) != id)
         return next((each for each in numbers if same_id(id, self.ids.at(each))), None)
 
 

@@ -18,6 +18,7 @@ _GREEK = {
 _LONE_GREEK = regex.compile(r"(?<!\p{Greek})\p{Greek}(?!\p{Greek})")
 _ACCENTS = re.compile("[\u0300-\u036f\u00ad\u2060]")
 _POSSESSIVE = re.compile(r"(?<=\w)['’][sS]\b")
+_NON = re.compile(r"\bnon[\s‐‑-]+", re.IGNORECASE)
 _WORD = regex.compile(r"\p{Han}|[\p{L}\p{M}--\p{Han}]+|\d+|\+", regex.VERSION1)
 _ASCII_WORD = re.compile(r"[A-Za-z]+|\d+|\+")
 _FILLERS = frozenset(("of", "the", "and", "or", "to", "in", "with"))
@@ -31,7 +32,8 @@ _LONGEST_ABBREVIATION = 4
 
 def name_words(name: str) -> tuple[str, ...]:
     """The words without case, accents, plural endings, British spelling and fillers like "of"."""
-    name = _POSSESSIVE.sub("", name)
+    # "Non-Hodgkin" is one word, so that it shares nothing with "Hodgkin".
+    name = _NON.sub("non", _POSSESSIVE.sub("", name))
     if name.isascii():
         words = _ASCII_WORD.findall(name)
     else:
