@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from nestner.errors import NestnerError
     from nestner.evaluation.api import evaluate
     from nestner.formats.api import read, write
+    from nestner.index.api import build_index
     from nestner.inference.tagger import Tagger, load
     from nestner.training.api import train
 
@@ -30,6 +31,7 @@ __all__ = [
     "NestnerError",
     "Tagger",
     "__version__",
+    "build_index",
     "evaluate",
     "load",
     "read",
@@ -44,6 +46,7 @@ _HOMES = {
     "Entity": "document",
     "NestnerError": "errors",
     "Tagger": "inference.tagger",
+    "build_index": "index.api",
     "evaluate": "evaluation.api",
     "load": "inference.tagger",
     "read": "formats.api",

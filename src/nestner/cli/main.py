@@ -17,6 +17,7 @@ from nestner.views.notes import showing_notes
 # Each is a module of this package with a function, or a group of them, of the same name.
 COMMANDS = (
     "predict",
+    "index",
     "train",
     "evaluate",
     "stats",

@@ -1,0 +1,1 @@
+"""An index as a table, and as a page to search."""

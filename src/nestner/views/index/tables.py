@@ -1,0 +1,58 @@
+"""An index for a spreadsheet or a terminal."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from nestner.formats.generic.entity_csv import _rows as csv_rows
+from nestner.formats.notes import Notes
+from nestner.views.escaping import printable
+from nestner.views.tables import Table, as_text
+
+if TYPE_CHECKING:
+    from nestner.index.counting import Entry, Pair
+
+_Row = Sequence[str | int]
+# A spreadsheet's cell holds 32,767 characters.
+_MOST_VARIANTS = 100
+_ROWS_ON_A_TERMINAL = 30
+
+
+def entry_rows(entries: Iterable["Entry"]) -> list[_Row]:
+    header = ["name", "label", "id", "mentions", "documents", "negated", "variants", "other labels"]
+    rows = (
+        [*each[:6], _counts(each.variants), _counts(each.labels, but=each.label)]
+        for each in entries
+    )
+    return [header, *rows]
+
+
+def pair_rows(pairs: Iterable["Pair"], unit: str) -> list[_Row]:
+    header = ["name", "label", "id", "other name", "other label", "other id"]
+    if unit == "document":
+        rows = ([*each.first[:3], *each.second[:3], each.documents] for each in pairs)
+        return [[*header, "documents"], *rows]
+    rows = ([*each.first[:3], *each.second[:3], *each[2:]] for each in pairs)
+    return [[*header, "sentences", "documents"], *rows]
+
+
+def rows_csv(rows: Iterable[_Row]) -> str:
+    notes = Notes()
+    shown = ([printable(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
+    text = csv_rows(shown, notes)
+    notes.report("index")
+    return text
+
+
+def rows_text(rows: Sequence[_Row]) -> str:
+    """The first rows, without the long columns at their end."""
+    texts = 6 if rows[0][3] == "other name" else 3
+    header, *first = ([*map(str, row[: texts + 3])] for row in rows[: _ROWS_ON_A_TERMINAL + 1])
+    note = f"{len(first):,} of {len(rows) - 1:,} rows. -o index.csv writes all, and every column."
+    return as_text(Table("Index", header, first, note, texts)) + "\n"
+
+
+def _counts(counts: Mapping[str, int], but: str = "") -> str:
+    cells = [f"{text} ({count})" for text, count in counts.items() if text != but]
+    if len(cells) > _MOST_VARIANTS:
+        cells[_MOST_VARIANTS:] = [f"{len(cells) - _MOST_VARIANTS} more"]
+    return " | ".join(cells)
