@@ -24,7 +24,9 @@ def tagged(marked, score=None):
         elif closes:
             label, *ids = closes[1:-1].split("|")
             concepts = [Concept(id) for id in ids]
-            entities.append(Entity(starts.pop(), len(text), label or "PER", score, concepts=concepts))
+            entities.append(
+                Entity(starts.pop(), len(text), label or "PER", score, concepts=concepts)
+            )
         text += other
     return Document(text, entities)
 
@@ -74,7 +76,11 @@ def test_a_title_that_the_model_left_out_still_tells_people_apart():
 
 
 def test_a_surname_holds_in_its_own_text_and_a_full_name_in_all():
-    texts = "[Long John Silver], [John Silver], [Silver]", "[Mr. Jim Gray], [John Silver]", "[Silver], [Jim Gray]"
+    texts = (
+        "[Long John Silver], [John Silver], [Silver]",
+        "[Mr. Jim Gray], [John Silver]",
+        "[Silver], [Jim Gray]",
+    )
     assert groups(*texts) == [
         ["Jim Gray", "Mr. Jim Gray"],
         ["John Silver", "Long John Silver", "Silver"],
@@ -87,7 +93,9 @@ def test_a_surname_holds_in_its_own_text_and_a_full_name_in_all():
 def test_an_inner_name_of_the_same_thing_counts_once():
     text = "[John [Silver]], [Mary [Silver|MISC]], the [Duke of [York|LOC]], [acute [gout|D|1]|D|1]"
     counts = {each.name: each.mentions for each in build_index([tagged(text)]).entries}
-    assert counts == dict.fromkeys(["John Silver", "Mary Silver", "Duke of York", "York", "acute gout"], 1)
+    assert counts == dict.fromkeys(
+        ["John Silver", "Mary Silver", "Duke of York", "York", "acute gout"], 1
+    )
 
 
 def test_descriptions_of_people_are_left_out_and_counted(caplog):
@@ -95,7 +103,8 @@ def test_descriptions_of_people_are_left_out_and_counted(caplog):
     assert groups(text) == [["Jim", "my dear Jim"], ["Mr. Gray"]]
     assert "left out 4 descriptions" in caplog.text
     assert len(groups(text, descriptions=True)) == 6
-    assert groups("[justin bieber] sang") == [["justin bieber"]]
+    assert groups("[justin bieber] in [paris|LOC]") == [["justin bieber"], ["paris"]]
+    assert groups("[a man] [here|LOC] [The inn|FAC] [the Alps|LOC] [gout|D]") == [["gout"], ["the Alps"]]
 
 
 def test_acronyms_plurals_and_short_forms_merge():
@@ -105,7 +114,12 @@ def test_acronyms_plurals_and_short_forms_merge():
         "The [Supreme Court|ORG] of [the United States|LOC]. The [U.S.|LOC] [Court|ORG].",
         "[Sudan|LOC] and [South Sudan|LOC]; [CD4+|G] and [CD4-|G]",
     ) == [
-        *(["CD4+"], ["CD4-"], ["CF", "Cystic fibrosis", "cystic fibrosis"], ["CF", "cardiac failure"]),
+        *(
+            ["CD4+"],
+            ["CD4-"],
+            ["CF", "Cystic fibrosis", "cystic fibrosis"],
+            ["CF", "cardiac failure"],
+        ),
         *(["Court", "Supreme Court"], ["South Sudan"], ["Sudan"], ["U.S.", "the United States"]),
         ["seizure", "seizures"],
     ]
@@ -129,7 +143,10 @@ def test_concepts_are_rows_with_their_negated_mentions():
         Entity(8, 12, "Disease", concepts=[gout], attributes={"Assertion": "Negated"}),
         Entity(13, 17, "Disease", attributes={"Uncertain": True}),
     ]
-    documents = [Document("podagra gout GOUT", first), tagged("[both|Disease|D1|D3] [x|Disease|-1]")]
+    documents = [
+        Document("podagra gout GOUT", first),
+        tagged("[both|Disease|D1|D3] [x|Disease|-1]"),
+    ]
     assert [each[:6] for each in build_index(documents).entries] == [
         ("Gout", "Disease", "D1", 4, 2, 2),
         ("both", "Disease", "D3", 1, 1, 0),
@@ -148,7 +165,9 @@ def test_pairs_are_those_of_the_obvious_count(unit):
     right = Counter(frozenset(pair) for names in units for pair in combinations(set(names), 2))
     texts = (". ".join(map(listed, sentences)) for sentences in documents)
     pairs = build_index(map(tagged, texts), pairs=unit).pairs
-    assert {frozenset((each.first.name, each.second.name)): each.together for each in pairs} == right
+    assert {
+        frozenset((each.first.name, each.second.name)): each.together for each in pairs
+    } == right
 
 
 def test_a_name_inside_another_is_no_pair_with_it():
@@ -161,17 +180,19 @@ def test_a_name_inside_another_is_no_pair_with_it():
 
 
 def test_memory_does_not_grow_with_the_texts():
-    document = tagged("[John Silver] met [Jim]. " * 5 + "and so on " * 200)
+    document = tagged("[John Silver] met [Jim]. " * 5 + "and so on " * 2000)
 
     def peak(copies):
         tracemalloc.start()
-        build_index((document.with_entities(document.entities) for _ in range(copies)), pairs="sentence")
+        build_index(
+            (Document(f"{document.text}{n}", document.entities) for n in range(copies)), pairs="sentence"
+        )
         _, most = tracemalloc.get_traced_memory()
         tracemalloc.stop()
         return most
 
     peak(1)
-    assert peak(300) < 2 * peak(30)
+    assert peak(100) < 20 * len(document.text)  # Python's own free lists grow a little
 
 
 def test_bad_arguments_are_named():
@@ -190,7 +211,9 @@ HOSTILE = "</script><img src=x onerror=alert(1)>"
 
 @pytest.fixture
 def found(tmp_path):
-    negated = Entity(3, 7, "Disease", concepts=[Concept("D1", "Gout")], attributes={"Negated": True})
+    negated = Entity(
+        3, 7, "Disease", concepts=[Concept("D1", "Gout")], attributes={"Negated": True}
+    )
     documents = [
         tagged("[John Silver] met [Zoë]. Then [Silver] left [Bristol|LOC]."),
         tagged(f"[=1+1;=2|LOC] and [{HOSTILE}|<b>] \x1b[x|LOC] [podagra|Disease|D1]"),
@@ -208,7 +231,16 @@ def test_the_command_writes_a_table_that_is_safe_in_a_spreadsheet(cli, found, tm
     output = tmp_path / "index.csv"
     assert cli("index", found, "-o", output).code == 0
     rows = rows_of(output.read_text("utf-8"))
-    assert list(rows[0].values()) == ["Gout", "Disease", "D1", "2", "2", "1", "podagra (1) | gout (1)", ""]
+    assert list(rows[0].values()) == [
+        "Gout",
+        "Disease",
+        "D1",
+        "2",
+        "2",
+        "1",
+        "podagra (1) | gout (1)",
+        "",
+    ]
     assert "'=1+1;'=2" in [row["name"] for row in rows]
     assert rows_of(cli("index", found).out) == rows
     assert "--overwrite" in cli("index", found, "-o", output).err

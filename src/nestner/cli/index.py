@@ -48,7 +48,7 @@ def index(
         bool, Option("--one-work", help="The documents are parts of one text, such as chapters.")
     ] = False,
     descriptions: Annotated[
-        bool, Option("--descriptions", help="Keep people who are not named, as in 'his wife'.")
+        bool, Option("--descriptions", help="Keep 'his wife', 'the house' and the like.")
     ] = False,
     overwrite: Overwrite = False,
     *,

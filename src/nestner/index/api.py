@@ -31,7 +31,7 @@ def build_index(
         labels: list only the entries with these labels.
         pairs: "sentence" or "document", to count which entries occur together in one.
         one_work: the documents are parts of one text, so a surname means one person in all.
-        descriptions: keep mentions of people that are no names, such as "his wife".
+        descriptions: keep people and places that are not named, such as "his wife".
     """
     if isinstance(documents, str | os.PathLike):
         documents = stream(documents)

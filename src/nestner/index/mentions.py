@@ -20,13 +20,15 @@ _DETERMINERS = frozenset(
         them who nobody somebody everybody anybody someone everyone anyone""",
     )
 )
+_PLACE_OR_GROUP = re.compile(r"loc(ation)?|place|gpe|fac|veh|org(ani[sz]ation)?", re.I)
 _CONTEXT = 120
 
 
 class Mention(NamedTuple):
     """An entity as the index sees it. `text` has single spaces, and a person's title.
 
-    `concepts` are pairs of an id and its preferred name. `sentence` counts from 1.
+    `concepts` are pairs of an id and its preferred name. `sentence` counts from 1. `context` is
+    what stands before the mention, its whole stretch, and what stands after it.
     """
 
     start: int
@@ -37,8 +39,7 @@ class Mention(NamedTuple):
     is_negated: bool
     is_predicted: bool
     sentence: int = 0
-    before: str = ""
-    after: str = ""
+    context: tuple[str, str, str] = ("", "", "")
 
 
 def mentions_of(document: Document, notes: Notes, *, descriptions: bool) -> list[Mention]:
@@ -50,13 +51,13 @@ def mentions_of(document: Document, notes: Notes, *, descriptions: bool) -> list
         mention = _mention(entity, document.text)
         if person and entity.end <= person.end and _is_piece(entity, person):
             continue
-        if is_person(entity.label):
-            if not (marks_descriptions and _is_description(mention.text)):
-                person = entity
-            elif not descriptions and not mention.concepts:
-                note = "left out {n} description{s} of people, which --descriptions keeps"
+        if marks_descriptions and _is_description(mention):
+            if not descriptions and not mention.concepts:
+                note = "left out {n} description{s} with no name, which --descriptions keeps"
                 notes.count(note, example=repr(mention.text[:40]))
                 continue
+        elif is_person(entity.label):
+            person = entity
         mentions.append(mention)
     return mentions
 
@@ -74,7 +75,8 @@ def with_context(mention: Mention, text: str) -> Mention:
         before = "…" + re.sub(r"^\S{0,20} ", "", before)
     if mention.end + _CONTEXT < len(text):
         after = re.sub(r" \S{0,20}$", "", after) + "…"
-    return mention._replace(before=before, after=after)
+    stretch = " ".join(text[mention.start : mention.end].split())
+    return mention._replace(context=(before, stretch, after))
 
 
 def _mention(entity: Entity, text: str) -> Mention:
@@ -118,7 +120,16 @@ def _starts_as_description(entity: Entity) -> bool:
     return len(words) > 1 and words[0].lower() in _DETERMINERS and words[-1].islower()
 
 
-def _is_description(text: str) -> bool:
+def _is_description(mention: Mention) -> bool:
+    if is_person(mention.label):
+        return _describes_a_person(mention.text)
+    first, *others = name_words(mention.text) or [""]
+    has_name = not (first.islower() or first.lower() in _DETERMINERS)
+    has_name = has_name or any(word[0].isupper() for word in others)
+    return not has_name and _PLACE_OR_GROUP.fullmatch(mention.label) is not None
+
+
+def _describes_a_person(text: str) -> bool:
     name = bare_name(text)
     words = name_words(name)
     if all(word.lower() in TITLES or word.lower() == "the" for word in words):

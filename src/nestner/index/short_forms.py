@@ -32,7 +32,7 @@ def long_forms(names: Iterable[str]) -> dict[str, str]:
     names = list(names)
     candidates: dict[str, dict[str, str]] = defaultdict(dict)
     for name in names:
-        for short in _short_forms(name):
+        for short in set(_short_forms(name)) - {plain_name(name)}:
             candidates[short][plain_name(name)] = name
     found = {}
     for name in names:

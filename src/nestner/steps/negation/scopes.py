@@ -24,6 +24,7 @@ _MARKING = frozenset(role for roles in _ROLES.values() for role in roles)
 _LONGEST_GAP = 5
 # The most words that may stand before an entity in an English list.
 _MOST_ADJECTIVES = 2
+_LONGEST_SCOPE = 150
 
 
 class Placed(NamedTuple):
@@ -55,10 +56,11 @@ class Statement:
     def marks(self) -> dict[Placed, str]:
         """The attribute of each entity that a cue reaches."""
         marks: dict[Placed, str] = {}
-        for cue in self.cues:
-            if cue.roles & _MARKING:
-                for attribute, roles in _ROLES.items():
-                    for outer in self._reached(cue, roles):
+        # Negation comes last and so wins, as in "no findings suggestive of pneumonia".
+        for attribute in (UNCERTAIN, NEGATED):
+            for cue in self.cues:
+                if not cue.roles.isdisjoint(_ROLES[attribute]):
+                    for outer in self._reached(cue, _ROLES[attribute]):
                         marks.update(dict.fromkeys(self._with_heads(outer), attribute))
         return marks
 
@@ -131,7 +133,9 @@ class Statement:
         passed: set[str] = set()
         gap, longest_gap, depth = 0, _LONGEST_GAP, 0
         is_open, is_after_entity = True, False
-        while (word := self._word(at)) and depth >= 0 and gap <= 2 * _LONGEST_GAP:
+        in_reach = range(max(0, at - _LONGEST_SCOPE), min(len(self.words), at + _LONGEST_SCOPE))
+        while at in in_reach and depth >= 0 and gap <= 2 * _LONGEST_GAP:
+            word = self.words[at]
             roles = self.roles.get(at, frozenset())
             if entity := self._longest_at(at, step):
                 at = _past(entity, step)

@@ -11,7 +11,7 @@ from nestner.views.tables import Table, as_text
 if TYPE_CHECKING:
     from nestner.index.counting import Entry, Pair
 
-_Row = Sequence[str | int]
+_Row = Sequence[object]
 # A spreadsheet's cell holds 32,767 characters.
 _MOST_VARIANTS = 100
 _ROWS_ON_A_TERMINAL = 30
