@@ -104,7 +104,10 @@ def test_descriptions_of_people_are_left_out_and_counted(caplog):
     assert "left out 4 descriptions" in caplog.text
     assert len(groups(text, descriptions=True)) == 6
     assert groups("[justin bieber] in [paris|LOC]") == [["justin bieber"], ["paris"]]
-    assert groups("[a man] [here|LOC] [The inn|FAC] [the Alps|LOC] [gout|D]") == [["gout"], ["the Alps"]]
+    assert groups("[a man] [here|LOC] [The inn|FAC] [the Alps|LOC] [gout|D]") == [
+        ["gout"],
+        ["the Alps"],
+    ]
 
 
 def test_acronyms_plurals_and_short_forms_merge():
@@ -185,7 +188,8 @@ def test_memory_does_not_grow_with_the_texts():
     def peak(copies):
         tracemalloc.start()
         build_index(
-            (Document(f"{document.text}{n}", document.entities) for n in range(copies)), pairs="sentence"
+            (Document(f"{document.text}{n}", document.entities) for n in range(copies)),
+            pairs="sentence",
         )
         _, most = tracemalloc.get_traced_memory()
         tracemalloc.stop()

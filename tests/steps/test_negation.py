@@ -51,6 +51,8 @@ def check(marked, rules=RULES):
         "In the absence of [-caffeine], [+aspirin] (5 mg) was safe.",
         "No [-E. coli] or [-S. aureus].",
         "Possible [?pneumonia]. [?Fracture] cannot be excluded. R/O [?sepsis].",
+        "No complaints today, she has [+asthma]. No pallor, possible [?anemia].",
+        "No findings suggestive of [-pneumonia]. She denies that she has [-gout].",
         "No [-fever], probable [?asthma].",
         "Niega [-fiebre], [-tos] o [-disnea], pero refiere [+cefalea].",
         "No se observan signos de [-neumonía] ni [-derrame].",

@@ -132,10 +132,11 @@ class Statement:
         reached: set[str] = set()
         passed: set[str] = set()
         gap, longest_gap, depth = 0, _LONGEST_GAP, 0
-        is_open, is_after_entity = True, False
+        is_open, is_after_entity, is_begun = True, False, False
         in_reach = range(max(0, at - _LONGEST_SCOPE), min(len(self.words), at + _LONGEST_SCOPE))
         while at in in_reach and depth >= 0 and gap <= 2 * _LONGEST_GAP:
             word = self.words[at]
+            is_begun = is_begun or bool(reached or gap)
             roles = self.roles.get(at, frozenset())
             if entity := self._longest_at(at, step):
                 at = _past(entity, step)
@@ -158,7 +159,7 @@ class Statement:
                 depth += step if word in "([" else -step
             elif depth:
                 pass
-            elif self._ends_scope(at, is_begun=bool(reached or gap)):
+            elif self._ends_scope(at, is_begun=is_begun):
                 return
             elif self._is_list_mark(at):
                 is_open, is_after_entity, gap = True, False, 0
@@ -167,7 +168,7 @@ class Statement:
                 is_open = is_open and word in self.finder.fillers
             elif Role.PAUSES_SCOPE in roles and gap and step > 0:
                 is_open = False
-            elif word not in self.finder.carriers:
+            elif word not in self.finder.carriers and not roles & _MARKING:
                 gap += 1
                 is_open = is_open and gap <= longest_gap
             elif word not in self.finder.fillers and self._word(at + 1) == "of":

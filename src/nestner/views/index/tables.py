@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from nestner.formats.generic.entity_csv import _rows as csv_rows
+from nestner.formats.generic.entity_csv import csv_rows
 from nestner.formats.notes import Notes
 from nestner.views.escaping import printable
 from nestner.views.tables import Table, as_text
