@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import re
 from random import Random
 
 import pytest
@@ -137,10 +138,17 @@ def test_a_term_may_have_very_many_ids(listed):
 @pytest.mark.parametrize("seed", range(5))
 def test_the_look_up_equals_trying_every_span_even_across_windows(listed, seed):
     random = Random(seed)
-    terms = {" ".join(random.choices("abc", k=random.randint(1, 5))) for _ in range(12)}
-    text = " ".join(random.choices("abc", k=9_000))
-    starts = range(0, len(text), 2)
-    expected = {(n, n + len(term)) for n in starts for term in terms if text.startswith(term, n)}
+
+    def phrase(length):
+        words = random.choices(["arm", "leg", "toe"], k=length)
+        return "".join(word + random.choice("  -") for word in words)[:-1]
+
+    terms = {phrase(random.randint(1, 5)) for _ in range(12)}
+    text = re.sub("arm", lambda _: random.choice(["arm", "arms"]), phrase(6_000))
+    spaced = text.replace("-", " ") + " "
+    forms = {term.replace("-", " ") + ending for term in terms for ending in ("", "s")}
+    starts = [word.start() for word in re.finditer(r"\w+", text)]
+    expected = {(n, n + len(x)) for n in starts for x in forms if spaced.startswith(f"{x} ", n)}
     entities = nestner.load(None, terms=listed("\n".join(terms)))(text).entities
     assert {(each.start, each.end) for each in entities} == expected
 

@@ -202,7 +202,7 @@ def test_a_stray_table_does_not_stop_a_folder_of_texts(save, caplog, column):
     ("name", "content"),
     [
         ("a.txt", "<p>Seen in Oslo.</p>\n"),
-        ("a", '<?xml version="1.0"?>\n<TEI>Seen'),
+        ("a", '<?xml version="1.0"?>\n<note>Seen'),
         ("a.eml", "Subject: Oslo\n\nSeen"),
         ("a", "From: kim@example.org\nTo: lee@example.org,\n x\nMIME-Version: 1.0\n\nSeen"),
     ],

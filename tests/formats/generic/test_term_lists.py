@@ -120,6 +120,7 @@ LAYOUTS = {
     "synonyms.csv": ("name,id,synonyms\nflu,K3,grippe; ILI\n", "flu=K3, grippe=K3, ILI=K3"),
     "unnamed-id.csv": ("term,MeSH,count\ngout,D004,12\n", "gout=D004"),
     "term-and-id.tsv": ("gout\tD004\nflu\tD001|D002\n", "gout=D004, flu=D001, flu=D002"),
+    "commas.tsv": ("gout,D004\nflu,D001\n", "gout=D004, flu=D001"),
     "titled.tsv": ("Our list\n\ngout\tD004\nflu\tD001\n", "gout=D004, flu=D001"),
     "quotes.txt": ('"Old" Harbour\n# a comment\n#MeToo\n', '"Old" Harbour=, #MeToo='),
     "commas.txt": ("Smith, Ann\nLee, Kim\n", "Smith, Ann=, Lee, Kim="),
@@ -147,6 +148,7 @@ def test_a_vocabulary_gives_its_names_with_their_ids(terms, name):
         "term,label\ngout,Disease\nTP53,Gene\n",
         "gout,Disease\nTP53,Gene\n",
         "gout\tDisease\tD1\nTP53\tGene\t7157\n",
+        "gout\tDisease\tgout\nTP53\tGene\tp\n",
         "gout\tD1\tDisease\nTP53\tG2\tGene\n",
     ],
 )
@@ -158,7 +160,7 @@ def test_labels(terms, content):
     ("content", "row", "columns", "expected"),
     [
         ("Disease,ICD10\ngout,M10\n", "'Disease', 'ICD10'", "term=Disease,id=ICD10", "gout=M10"),
-        ("Wort,Art\ngout,A\nflu,A\n", "'Wort', 'Art'", "term=Wort", "gout=, flu="),
+        ("Wort,Art\n" + "a,A\n" * 10, "'Wort', 'Art'", "term=Wort", ", ".join(["a="] * 10)),
         ("diabetes, type 2\ngout\n", "'diabetes', 'type 2'", "lines", "diabetes, type 2=, gout="),
         ("pain, left\nflu, mild\n", "'pain', 'left'", "lines", "pain, left=, flu, mild="),
         ("id,label\nD1,gout\n", "'id', 'label'", "term=label,id=id", "gout=D1"),
@@ -215,6 +217,11 @@ def test_a_bad_list_is_refused_by_name(terms, name, content, columns, cause):
 def test_the_first_name_of_an_id_is_its_preferred_one(terms):
     found = terms("gout\tD1\nflu\tD2\npodagra\tD1\nrash\n")
     assert [each.name for each in found] == ["gout", "flu", "gout", ""]
+
+
+@pytest.mark.parametrize("saved_as", ["cp1250", "utf-8"])
+def test_the_texts_encoding_holds_for_a_list_that_is_not_utf8(terms, saved_as):
+    assert with_ids(terms("żółtaczka\n".encode(saved_as), encoding="cp1250")) == "żółtaczka="
 
 
 def test_one_line_says_what_was_read(terms, caplog):

@@ -78,11 +78,11 @@ def is_header(cells: list[str], titles: int) -> bool:
     if len(cells) == 1:
         is_heading = re.fullmatch("terms?|text|names?|pattern|synonyms?", names[0])
         return bool(is_heading) and not titles and not cells[0].startswith("#")
-    # A short heading such as "Common name" is surely none if it stands beside a code.
     if not titles and re.fullmatch("terms?|text|names?", names[0]):
         return True
     roles = [role for role in _HEADINGS if _called(role, names)]
     has_synonyms = any(name.startswith("synonym") for name in names)
+    # Beside a code, too, it may.
     needed = 2 if titles or any(map(_CODE.fullmatch, cells)) else 1
     return len(roles) + has_synonyms >= needed
 
@@ -149,12 +149,14 @@ def by_content(sample: Sequence[Sequence[str]], width: int, is_spaced: bool) -> 
     kinds = "code" if _all(_CODE, cells[0]) else "name"
     for column in cells[1:3]:
         repeats = len(set(column)) <= len(column) / 2
-        if _all(_HAS_DIGIT, column) or _all(_CODE, column):
+        if _all(_HAS_DIGIT, column) or (kinds.endswith("label") and _all(r"\S+", column)):
             kinds += " code"
         elif repeats or (kinds != "code" and len(column) < _FEW_ROWS and not is_spaced):
             kinds += " label"
         else:
             kinds += " name"
+    if kinds == "name code code" and len(set(cells[1])) < len(set(cells[2])):
+        kinds = "name label code"  # as with UMLS's semantic types, such as T047
     return {
         "name label": Columns([0], [1]),
         "code label": Columns([0], [1]),
@@ -188,4 +190,4 @@ def _has_heading(column: Sequence[str]) -> bool:
     if _all(_CODE, column[1:]):
         return not _CODE.fullmatch(column[0])
     once = [cell for cell, times in Counter(column).items() if times == 1]
-    return len(column) > 2 and once == [column[0]]
+    return len(column) > _FEW_ROWS / 2 and once == [column[0]]

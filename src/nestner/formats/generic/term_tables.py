@@ -108,7 +108,7 @@ def _table(source: Source, layout: str) -> Table:
 
 def _dialect(lines: list[str], source: Source, *, is_table: bool) -> Dialect:
     """In a plain list a comma is part of its term, unless every line is plainly a row."""
-    if any("\t" in line.strip() for line in lines) or source.suffix == ".tsv":
+    if any("\t" in line.strip() for line in lines):
         return Dialect("\t")
     is_csv = source.suffix == ".csv"
 
@@ -118,7 +118,7 @@ def _dialect(lines: list[str], source: Source, *, is_table: bool) -> Dialect:
     usable = [
         Dialect(mark, spaced=all(f"{mark} " in line for line in lines))
         for mark in ",;|"
-        if is_table
+        if (is_table and sum(mark in line for line in lines) > len(lines) / 2)
         or (is_csv and mark != "|")
         or (len(lines) > 1 and sum(is_row(line, mark) for line in lines) > 0.9 * len(lines))
     ]
