@@ -30,12 +30,15 @@ def checked(documents: Iterable[Document], reading: Reading) -> Iterator[Documen
     size = 0
     for document in documents:
         for entity in document.entities:
-            if entity.label not in labels and _STRUCTURE.match(entity.label):
+            if entity.label in labels:
+                labels[entity.label] += 1
+            elif not _STRUCTURE.match(entity.label):
+                labels[entity.label] = 1
+            else:
                 raise NestnerError(
                     f"the label {shown(entity.label)} is a list or an object. Give each span one "
                     'name as its label, or export JSON Lines with lists of "tokens" and "ner_tags".'
                 )
-            labels[entity.label] = labels.get(entity.label, 0) + 1
         if "Ã" in document.text or "Â" in document.text or "â€" in document.text:
             _check_not_shifted(document)
         if size < _SAMPLE:

@@ -95,8 +95,9 @@ def _document(record: Record, source: Source) -> Document:
         raise NestnerError("two passages have the same offset. Count offsets through the document.")
     annotations = (x for each in (document, *passages, *sentences) for x in each.annotations or ())
     mentions = [mention for each in annotations if (mention := _mention(each, source))]
-    related = sum(len(each.relations or ()) for each in (document, *passages, *sentences))
-    source.note_ignored("ignored {n} relation{s}", related)
+    for each in (document, *passages, *sentences):
+        if each.relations:
+            source.note_ignored("ignored {n} relation{s}", len(each.relations))
     text, entities = source.reading.notes.first_sound(_attempts(pieces, mentions, source))
     meta = fields.other_keys(document.infons or {})
     return Document(text, entities, id=fields.name(document.id), meta=meta)
@@ -153,7 +154,7 @@ def _mention(annotation: _Annotation, source: Source) -> RawSpan | None:
         raise NestnerError("an annotation has a text but no location. Add its offset and length.")
     infons = annotation.infons or {}
     id_keys = [key for key in infons if key.lower() in _ID_KEYS]
-    concepts = concepts_in("|".join(str(infons[key]) for key in id_keys if infons[key]))
+    concepts = concepts_in("|".join([str(infons[key] or "") for key in id_keys]))
     meta = fields.other_keys(infons, ("type", *id_keys))
     label = fields.checked(infons.get("type"), str, "infons.type")
     return RawSpan(sorted(parts), label, annotation.text or None, meta=meta, concepts=concepts)

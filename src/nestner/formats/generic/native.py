@@ -21,7 +21,7 @@ from nestner.formats.io import fields, json_text
 from nestner.formats.io.fields import Record
 from nestner.formats.io.source import Reading, Source
 from nestner.formats.notes import Notes, shown
-from nestner.formats.spans.details import with_linked_concepts
+from nestner.formats.spans.details import move_links_to_concepts
 from nestner.formats.spans.offsets import ASTRAL, RawSpan, check_unit, distinct, place
 
 VERSION = 3
@@ -148,7 +148,7 @@ def parse(record: Record, source: Source) -> Document:
             rest[key] = fields.checked(record[key], list[Span], key)
     if own and own.links:
         links = [_link(each, given.text) for each in own.links]
-        entities, rest["links"] = with_linked_concepts(entities, links)
+        rest["links"] = move_links_to_concepts(entities, links)
     if own and own.annotated:
         rest["annotated"] = Coverage(**structs.asdict(own.annotated))
     return Document(given.text, entities, id=fields.name(given.id), meta=meta, **rest)
@@ -187,7 +187,7 @@ def _entities(given: _Document, records: Iterable[Record], source: Source) -> li
     text, spans, options = given.text, given.entities or (), source.options
     if source.reading.for_tagging:
         return []
-    is_unsure = spans and spans[0].text is None and not text.isascii() and ASTRAL.search(text)
+    is_unsure = spans and spans[-1].text is None and not text.isascii() and ASTRAL.search(text)
     if all(map(_PLAIN_ENTITY_KEYS.issuperset, records)) and not (
         options.offsets or options.ends or is_unsure
     ):
@@ -200,10 +200,9 @@ def _entities(given: _Document, records: Iterable[Record], source: Source) -> li
             entities.append(Entity(start, end, each.label.strip(), each.score, text=covered))
         else:
             return distinct(entities, source)
-    mentions = list(map(_mention, spans, records))
-    if any(list in map(type, each.meta.values()) for each in mentions if each.meta):
-        mentions = [each for outer in mentions for each in with_inner_spans(outer, text, source)]
-    check_unit(text, mentions, "utf-16", source)
+    mentions = with_inner_spans(list(map(_mention, spans, records)), text, source)
+    if is_unsure:
+        check_unit(text, mentions, "utf-16", source)
     return place(text, mentions, source)
 
 
@@ -237,21 +236,19 @@ def _own(value: object) -> _Own | None:
 
 
 def _link(given: _Link, text: str) -> Link:
-    arguments = tuple(
-        (
-            role,
-            to
-            if isinstance(to, str)
-            else Entity(to.start, to.end, to.label.strip(), fragments=to.fragments),
-        )
-        for role, to in given.arguments
-    )
+    arguments = tuple([(role, _target(to)) for role, to in given.arguments])
     needed = given.pieces if given.kind == "trigger" else arguments
     if not needed or not all(0 <= start < end <= len(text) for start, end in given.pieces):
         raise NestnerError(
             f"the link {shown(given.id)} needs arguments or, as a trigger, pieces of the text."
         )
-    return Link(*structs.astuple(given))._replace(arguments=arguments)
+    return Link(given.id, given.kind, given.label, arguments, *structs.astuple(given)[4:])
+
+
+def _target(to: _Target | str) -> Entity | str:
+    if isinstance(to, str):
+        return to
+    return Entity(to.start, to.end, to.label.strip(), fragments=to.fragments)
 
 
 def _link_record(link: Link) -> dict[str, Any]:

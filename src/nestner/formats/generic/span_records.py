@@ -3,9 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import Any
-
-from msgspec import structs
+from typing import Any, cast
 
 from nestner.document import Document, Span
 from nestner.errors import NestnerError
@@ -41,6 +39,7 @@ _TEXT_KEYS = ("text", "content", "sentence", "document", "body", "raw_text", "fu
 _USUAL_LISTS = ("entities", "ents", "spans", "mentions", "annotations", "labels")
 _NO_ENTITIES = ("tokens", "sentences", "sents", "passages", "relations", "nestner")
 _INNER_SPANS = re.compile("(?i)children|(nested|inner|sub|child)?_?(entities|spans|mentions|)")
+_PLACES = ("value", "location", "position", "span", "offsets", "points")
 _REJECTED = ("deleted", "killed", "rejected", "irrelevant")
 # The start of a list of spans that was written as a string.
 SPANS_IN_A_STRING = re.compile(
@@ -154,11 +153,10 @@ def _is_span(span: object, source: Source) -> bool:
 
 def _flat(span: dict[str, Any]) -> dict[str, Any]:
     """Some exports keep a span's offsets in an object of their own."""
-    for key in ("value", "location", "position", "span", "offsets"):
-        if isinstance(span.get(key), dict):
-            return {name: each for name, each in span.items() if name != key} | dict(span[key])
-    if isinstance(point := fields.first_item(span, "points"), dict) and len(span["points"]) == 1:
-        return {name: each for name, each in span.items() if name != "points"} | point
+    for key in filter(span.__contains__, _PLACES):
+        place = span[key][0] if isinstance(span[key], list) and len(span[key]) == 1 else span[key]
+        if isinstance(place, dict):
+            return {name: each for name, each in span.items() if name != key} | place
     return span
 
 
@@ -190,12 +188,11 @@ def _mentions(span: Any, where: str, text: str, source: Source) -> list[RawSpan]
         )
         return [RawSpan([(start, end)], words[-1], words[0] if len(words) > 1 else None)]
     span = _flat(span)
-    # In MedCATtrainer, a span that is not correct may have been given the right concept instead.
-    is_wrong = span.get("correct") is False and span.get("alternative") is not True
-    if is_wrong or span.get("answer") == "reject" or any(span.get(x) is True for x in _REJECTED):
+    keys = _keys(tuple(span), source.options.span_keys)
+    meta = fields.other_keys(span, keys.values()) if len(span) > len(keys) else {}
+    if meta and _is_rejected(meta):
         source.note_ignored("ignored {n} rejected span{s}")
         return []
-    keys = _keys(tuple(span), source.options.span_keys)
 
     def value(role: str, shape: Any) -> Any:
         return fields.checked(span[keys[role]], shape, f"{where}.{keys[role]}")
@@ -210,17 +207,24 @@ def _mentions(span: Any, where: str, text: str, source: Source) -> list[RawSpan]
         )
     if "fragments" in keys and (fragments := value("fragments", list[Span] | None)):
         parts = checked_fragments(fragments, min(parts, default=(0, 0)))
+    if not parts:
+        raise NestnerError(f"in {shown(where)}: {shown(span)} has no offsets.")
     copies = (span[keys[role]] for role in ("name", "value") if role in keys)
     surface = next((each for each in copies if isinstance(each, str) and each in text), None)
     surface = value("text", str | list[str] | None) if "text" in keys else surface
     surface = " ".join(surface) if isinstance(surface, list) else surface
     score = value("score", fields.Number) if "score" in keys else None
     labels = value("label", str | list[str])
-    meta = fields.other_keys(span, keys.values())
     source.note_ignored("dropped {n} span{s} with no label", labels == [])
     names = [labels] if isinstance(labels, str) else labels
-    found = (RawSpan(parts, label, surface or None, score, meta) for label in names)
-    return [each for outer in found for each in with_inner_spans(outer, text, source)]
+    found = [RawSpan(parts, label, surface or None, score, meta) for label in names]
+    return with_inner_spans(found, text, source)
+
+
+def _is_rejected(span: Record) -> bool:
+    # In MedCATtrainer, a span that is not correct may have been given the right concept instead.
+    is_wrong = span.get("correct") is False and span.get("alternative") is not True
+    return is_wrong or span.get("answer") == "reject" or True in map(span.get, _REJECTED)
 
 
 def checked_fragments(fragments: list[Span], whole: Span) -> list[Span]:
@@ -228,22 +232,27 @@ def checked_fragments(fragments: list[Span], whole: Span) -> list[Span]:
         raise NestnerError(
             f"the fragments of the span {whole[0]}-{whole[1]} must start and end with it."
         )
-    return fragments
+    return sorted(fragments)
 
 
-def with_inner_spans(outer: RawSpan, text: str, source: Source) -> list[RawSpan]:
-    """A span, and those that it holds under a key such as "children"."""
-    meta, inner = dict(outer.meta or {}), []
-    for key in [key for key in meta if isinstance(meta[key], list) and outer.parts]:
-        if _INNER_SPANS.fullmatch(str(key)) and all(_is_span(x, source) for x in meta[key]):
-            inner += [x for child in meta.pop(key) for x in _mentions(child, key, text, source)]
-    for start, end in (part for each in inner for part in each.parts):
-        if start < min(outer.parts)[0] or end > max(outer.parts)[1]:
-            raise NestnerError(
-                f"the inner span {start}-{end} lies outside the span that holds it. "
-                "Count its offsets from the start of the text."
-            )
-    return [structs.replace(outer, meta=meta), *inner]
+def with_inner_spans(spans: list[RawSpan], text: str, source: Source) -> list[RawSpan]:
+    """The spans, and those that they hold under a key such as "children"."""
+    found = list(spans)
+    for outer in spans:
+        for key, value in list(outer.meta.items()) if outer.meta else ():
+            if not (isinstance(value, list) and _INNER_SPANS.fullmatch(str(key))):
+                continue
+            if all(_is_span(each, source) for each in value):
+                del cast(dict[str, Any], outer.meta)[key]
+                inner = [x for each in value for x in _mentions(each, key, text, source)]
+                edges = [edge for each in inner for part in each.parts for edge in part]
+                if not all(outer.parts[0][0] <= edge <= outer.parts[-1][1] for edge in edges):
+                    raise NestnerError(
+                        f"a span in {shown(key)} lies outside the span that holds it. "
+                        "Count its offsets from the start of the text."
+                    )
+                found += inner
+    return found
 
 
 def _text_key(record: Record) -> str | None:

@@ -47,14 +47,17 @@ def _elements(chunks: Iterable[str], source: Source, tag: str) -> Iterator[tuple
 
     started: deque[tuple[int, Element]] = deque()
 
-    def element(name: str, attributes: dict[str, str]) -> Element:  # iterparse gives no lines
-        made = Element(name.rpartition("}")[2], attributes)
+    builder = TreeBuilder()
+
+    def start(name: str, attributes: dict[str, str]) -> None:  # iterparse gives no lines
+        made = builder.start(name.rpartition("}")[2], attributes)
         if made.tag == tag:
             started.append((expat.CurrentLineNumber, made))
-        return made
 
-    parser = DefusedXMLParser(target=TreeBuilder(element_factory=element))
+    parser = DefusedXMLParser(target=builder)
     expat = parser.parser
+    expat.ordered_attributes = False
+    expat.StartElementHandler, expat.EndElementHandler = start, builder.end
     try:
         for number, chunk in enumerate(chunks):
             parser.feed(chunk if number else chunk.lstrip())

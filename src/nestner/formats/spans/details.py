@@ -1,19 +1,20 @@
 """Finds an entity's identifiers and attributes wherever a file keeps them."""
 
 import re
-from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 from nestner.document import AttributeValue, Concept, Entity, Link
 
 # The type that brat gives to a normalisation.
 REFERENCE = "Reference"
+# The keys that `take_concepts` and `take_attributes` look for.
+DETAIL_KEYS = frozenset({"attributes", "kb_id", "concept", "term_id"})
 _NO_ID = ("", "-", "-1", "NIL")
 _CODE = re.compile(r"[\w:./#-]*\d[\w:./#-]*")
 
 
+@lru_cache(maxsize=65_536)
 def concepts_in(field: str) -> tuple[Concept, ...]:
     """The concepts of a field such as "D001|D002". A variant such as "c|SUB|C|93|T" is one."""
     ids = [id for part in re.split("[|+;,]", field) if (id := part.strip()) not in _NO_ID]
@@ -59,26 +60,24 @@ def take_attributes(meta: dict[str, Any]) -> dict[str, AttributeValue]:
     return found
 
 
-def with_linked_concepts(
-    entities: list[Entity], links: Sequence[Link]
-) -> tuple[list[Entity], list[Link]]:
-    """Make each normalisation of an entity one of its concepts.
+def move_links_to_concepts(entities: list[Entity], links: list[Link]) -> list[Link]:
+    """Make each normalisation of an entity one of its concepts, and return the other links.
 
     The link stays as well if it says more: it has a type of its own, or another link hangs on it.
     """
-    known = set(entities)
-    targets = {target for link in links for _, target in link.arguments}
-    found: defaultdict[Entity | str, dict[str, Concept]] = defaultdict(dict)
+    if not any(link.kind == "normalisation" for link in links):
+        return links
+    targets = {target for link in links for _, target in link.arguments if isinstance(target, str)}
+    found: dict[Entity | str, dict[str, Concept]] = {entity: {} for entity in entities}
     kept = []
     for link in links:
-        if link.kind == "normalisation" and link.value and link.arguments[0][1] in known:
-            found[link.arguments[0][1]][link.value] = Concept(link.value, link.text, link.score)
+        own = found.get(link.arguments[0][1]) if link.kind == "normalisation" else None
+        if own is not None and link.value:
+            own[link.value] = Concept(link.value, link.text, link.score)
             if link.label == REFERENCE and link.id not in targets:
                 continue
         kept.append(link)
-
-    def linked(entity: Entity) -> Entity:
-        own = {concept.id: concept for concept in entity.concepts}
-        return replace(entity, concepts=tuple((own | found[entity] | own).values()))
-
-    return [linked(each) if each in found else each for each in entities], kept
+    for entity in entities:  # they are new, and copies would take a third of the reading time
+        given = {concept.id: concept for concept in entity.concepts}
+        object.__setattr__(entity, "concepts", tuple((given | found[entity] | given).values()))
+    return kept

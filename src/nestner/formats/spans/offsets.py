@@ -13,7 +13,7 @@ from nestner.document import Concept, Entity, Link, Span
 from nestner.errors import NestnerError
 from nestner.formats.io.source import Source
 from nestner.formats.notes import shown
-from nestner.formats.spans.details import take_attributes, take_concepts
+from nestner.formats.spans.details import DETAIL_KEYS, take_attributes, take_concepts
 from nestner.text.offsets import CODE_POINTS, LINE_ENDS, UNITS, Counting, OffsetMap, Unit
 
 # Scripts written without spaces, in which any position may be the edge of a word.
@@ -147,9 +147,9 @@ def make_entity(text: str, parts: Parts, mention: RawSpan, source: Source) -> En
         if len(trimmed) > 1:
             fragments = tuple(trimmed)
             source.note("read {n} discontinuous span{s}, with the fragments")
-    meta, attributes, concepts = None, mention.attributes, mention.concepts
-    if mention.meta:
-        meta = dict(mention.meta)
+    attributes, concepts = mention.attributes, mention.concepts
+    meta = dict(mention.meta) if mention.meta else None
+    if meta and not DETAIL_KEYS.isdisjoint(meta):
         attributes = take_attributes(meta) | dict(attributes or {})
         concepts = concepts or take_concepts(meta)
     entity = Entity(

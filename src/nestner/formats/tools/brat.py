@@ -13,7 +13,7 @@ from nestner.formats.io import folders
 from nestner.formats.io.source import Source
 from nestner.formats.notes import shown
 from nestner.formats.spans.annotators import Item, Task, Version
-from nestner.formats.spans.details import with_linked_concepts
+from nestner.formats.spans.details import move_links_to_concepts
 from nestner.formats.spans.offsets import RawSpan, place
 from nestner.formats.tools.brat_conf import NO_VOCABULARY, escaped, names_in, unescaped
 
@@ -156,7 +156,7 @@ def _linked(
                 continue
         arguments = tuple((role, by_id.get(id, id)) for role, id in link.arguments)
         links.append(link._replace(arguments=arguments))
-    return with_linked_concepts(list(first), links)
+    return list(first), move_links_to_concepts(list(first), links)
 
 
 def _triggers(spans: dict[Any, Entity], links: list[Link], source: Source) -> dict[str, Entity]:
