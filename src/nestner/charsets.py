@@ -1,6 +1,7 @@
 """The one place that decides how a user's bytes become text."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from nestner.errors import NestnerError
@@ -30,8 +31,17 @@ def encoding_of(sample: bytes) -> str | None:
     return name
 
 
-def decode(content: bytes, path: str | Path) -> str:
-    """The text of a whole file, whose `path` is for the error."""
+def decode(content: bytes, path: str | Path | None = None, stated: str | None = None) -> str:
+    """The text of a whole file, whose `path` is for the error.
+
+    Pages and e-mail state their encoding, and go on stating it when they are saved in another.
+    """
+    if stated:
+        is_western = stated.lower() in ("iso-8859-1", "latin1", "us-ascii")
+        encodings = [WINDOWS_1252 if is_western else stated]
+        for encoding in encodings if content.isascii() else ["utf-8-sig", *encodings]:
+            with suppress(ValueError, LookupError):
+                return content.decode(encoding)
     encoding = encoding_of(content) or "utf-8"
     try:
         return content.decode(encoding)

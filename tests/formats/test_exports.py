@@ -7,7 +7,6 @@ import pytest
 from formats.examples import found, spans
 
 import nestner
-from nestner import NestnerError
 from nestner.formats.api import stream_texts
 
 FILES = Path(__file__).with_name("files")
@@ -84,11 +83,6 @@ def test_numbered_tags_in_columns(columns):
 
 def test_a_quotation_does_not_join_the_rows_of_a_tsv():
     assert [each.id for each in stream_texts(FILES / "quote-spans-rows.tsv")] == list("1234")
-
-
-def test_a_page_is_not_tagged_as_prose():
-    with pytest.raises(NestnerError, match="this is HTML"):
-        list(stream_texts(FILES / "page.html"))
 
 
 @pytest.mark.parametrize(

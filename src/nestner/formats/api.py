@@ -182,7 +182,7 @@ def _run(
         read = in_memory.items(path, reading) if given is None else items(given, reading)
         for result in select(read, reading):
             found = True
-            if not bad.count:
+            if not bad.stops:
                 yield result
         if bad.count:
             raise bad.error()

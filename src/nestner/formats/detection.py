@@ -3,8 +3,8 @@
 import re
 
 from nestner.formats.corpora import ace, conllu, ontonotes, pubtator, span_lines, tagged_xml
-from nestner.formats.generic import column_layout, parquet, tables
-from nestner.formats.io import json_text, xml_text
+from nestner.formats.generic import column_layout, parquet, prose_files, tables
+from nestner.formats.io import folders, json_text, xml_text
 from nestner.formats.io.source import Pipe, Source
 from nestner.formats.tools import brat, docbin
 
@@ -12,10 +12,11 @@ EMPTY = "empty"
 BINARY = "binary"
 MARKUP = "markup"
 UIMA = "uima"
-_MARKUP_SUFFIXES = (".html", ".htm", ".xhtml", ".xml", ".eml", ".mbox")
-_MARKUP = re.compile(r"(?is)\s*(<!doctype\s|<\?xml\s|<html\b|<([a-z][\w:-]*)[\s>].*</\2>\s*$)")
-# A letter has From and Subject too, but not what a mail program adds.
-_MAIL = re.compile(r"(?i)(From .*\n)?(([\w-]+:|[ \t]).*\n)*?(MIME-Version|Message-ID|Return-Path):")
+_MARKUP_SUFFIXES = (".xml", ".mbox")
+_MARKUP = re.compile(
+    r"(?is)\s*(<!doctype\s|<\?xml\s|<html\b|<([a-z][\w:-]*)[\s>].*</\2>\s*$)"
+    r"|From \S+ [^\n]*\d{4}\n[\w-]+: "  # a mailbox
+)
 
 _BY_OPENING = {"webanno": r"#FORMAT=WebAnno TSV", "pubtator": pubtator.TITLE.pattern}
 _BY_ROWS = {
@@ -49,7 +50,11 @@ def detect(source: Source) -> str:
         return "parquet"
     if docbin.looks_like_docbin(source) or source.suffix == ".spacy":
         return "spacy"
-    if source.sample.startswith((b"%PDF-", b"{\\rtf")) or source.encoding is None:
+    if kind := prose_files.binary_kind(source):
+        return kind
+    if kind := prose_files.kind_by_name(source):
+        return options.format or kind
+    if source.sample.startswith(b"{\\rtf") or folders.is_zip(source) or source.encoding is None:
         return BINARY
     if options.format:
         return options.format
@@ -80,7 +85,9 @@ def _by_content(source: Source) -> str:
         return UIMA
     if tagged_xml.looks_like_tagged_xml(source):
         return "xml"
-    if source.suffix in _MARKUP_SUFFIXES or _MARKUP.match(source.head) or _MAIL.match(source.head):
+    if kind := prose_files.kind_by_content(source):
+        return kind
+    if source.suffix in _MARKUP_SUFFIXES or _MARKUP.match(source.head):
         return MARKUP
     is_table = source.suffix in (".csv", ".tsv") or not source.reading.for_tagging
     if is_table and tables.holds_spans(source):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from nestner.errors import NestnerError
 from nestner.formats.detection import BINARY, EMPTY, MARKUP, UIMA, detect
-from nestner.formats.generic import plain, tables
+from nestner.formats.generic import plain, prose_files, tables
 from nestner.formats.io import folders, workbooks
 from nestner.formats.io.source import Reading, Source
 from nestner.formats.registry import READERS
@@ -21,24 +21,27 @@ _ABOUT_THE_DATA = re.compile(
 _IGNORED = {
     EMPTY: "ignored {n} empty file{s}",
     BINARY: "ignored {n} binary file{s}",
-    MARKUP: "ignored {n} file{s} of HTML, XML or e-mail; save the prose as plain text to tag it",
+    MARKUP: "ignored {n} file{s} of XML or other markup; --from html tags the prose",
     UIMA: "ignored {n} file{s} in UIMA CAS; export WebAnno TSV 3",
     "index": "ignored {n} table{s} with no column of texts; --text-column names one",
 }
 _REFUSALS = {
     MARKUP: (
-        "this is HTML, XML or e-mail, in no annotation format that nestner knows. To tag its "
-        "prose, extract that first: `pandoc -t plain` does so for HTML, and Python's `email` for "
-        "mail. --from text tags the markup as it stands. If elements inside the prose mark "
-        "entities, name them, as in --from xml --layer person,place."
+        "this is XML or other markup, in no annotation format that nestner knows. --from html tags "
+        "the prose between its tags, and --from text tags all of it. If elements inside the prose "
+        "mark entities, name them, as in --from xml --layer person,place."
     ),
     UIMA: f"this is UIMA CAS, which nestner does not read. {inception.ADVICE}",
     EMPTY: "there is nothing in it. Check that it was saved or exported in full.",
-    BINARY: "this is a binary file, not text. Export its content as text or as JSON Lines.",
+    BINARY: "this is a binary file, not text. Save it as text, PDF, .docx or JSON Lines.",
     "csv": (
         "this table has no column of tags such as B-LOC and O. To tag a column of texts, use "
         "`nestner predict`. If it has a token a row, name the tags with --tag-columns, "
         "and numbered tags with --tag-names."
+    ),
+    **dict.fromkeys(
+        prose_files.KINDS,
+        "this is a document with no annotations. To tag it, use `nestner predict`.",
     ),
     "text": (
         "this is plain text, in no annotation format that nestner knows. "
@@ -60,7 +63,7 @@ def items(path: str, reading: Reading) -> Iterator[Item]:
             yield from _collection(sheets)
             return
         (source,) = sheets
-    elif folders.is_zip(source):
+    elif folders.is_zip(source) and not prose_files.binary_kind(source):
         with folders.open_zip(source) as members:
             yield from _collection(members)
         return
@@ -74,7 +77,10 @@ def items(path: str, reading: Reading) -> Iterator[Item]:
 
 def _collection(sources: list[Source]) -> Iterator[Item]:
     is_brat = any(source.suffix == ".ann" for source in sources)
-    has_texts = any(
+    has_data = any(
+        each.suffix != ".txt" and each.suffix[1:] not in prose_files.KINDS for each in sources
+    )
+    is_of_texts = not has_data or any(
         each.suffix == ".txt" and not _ABOUT_THE_DATA.fullmatch(each.relative.name)
         for each in sources
     )
@@ -90,7 +96,7 @@ def _collection(sources: list[Source]) -> Iterator[Item]:
         is_loose = len(source.relative.parts) == 1 and source.suffix in (".ann", ".txt") and is_brat
         reading.corpus = "." if is_loose or project.is_whole else source.relative.parts[0]
         # Among texts to tag, licence.txt may well be one of them.
-        is_text = source.suffix == ".txt" and reading.for_tagging and has_texts and not is_brat
+        is_text = source.suffix == ".txt" and reading.for_tagging and is_of_texts and not is_brat
         if _ABOUT_THE_DATA.fullmatch(source.relative.name) and not is_text:
             source.note("ignored {n} file{s} about the data", reading.for_tagging and not is_brat)
             continue
@@ -103,7 +109,7 @@ def _collection(sources: list[Source]) -> Iterator[Item]:
             if workbooks.is_workbook(source):
                 yield from _collection(workbooks.sheets(source))
                 continue
-            name = BINARY if folders.is_zip(source) else detect(source)
+            name = detect(source)
             if name == "csv" and reading.for_tagging and not tables.has_texts(source):
                 name = "index"
             if _is_unreadable(name, source):
@@ -112,7 +118,7 @@ def _collection(sources: list[Source]) -> Iterator[Item]:
                 if name in (MARKUP, UIMA):
                     refusal = refusal or NestnerError(_REFUSALS[name], source.name)
             else:
-                formats[name] = None
+                formats["text" if name in prose_files.KINDS else name] = None
                 found = READERS[name](source)
                 yield from project.tasks(source, found) if source in copies else found
     if project.is_whole and not formats:
@@ -140,7 +146,7 @@ def _annotations_of(source: Source) -> Source | None:
 
 
 def _is_unreadable(name: str, source: Source) -> bool:
-    if name in ("text", "csv"):
+    if name in ("text", "csv", *prose_files.KINDS):
         is_wanted = source.reading.for_tagging or source.options.format == name
         return not (is_wanted or (name == "csv" and tables.holds_spans(source)))
     return name in _IGNORED

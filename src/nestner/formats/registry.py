@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 from nestner.document import Document
 from nestner.errors import NestnerError, suggest
@@ -24,6 +25,7 @@ from nestner.formats.generic import (
     parquet,
     parquet_output,
     plain,
+    prose_files,
     tables,
 )
 from nestner.formats.io import json_text
@@ -46,6 +48,7 @@ def _read_label_studio(source: Source) -> Iterator[Item]:
 
 READERS: dict[str, Reader] = {
     **dict.fromkeys(["json", *json_records.SHAPES], json_records.read),
+    **{kind: partial(prose_files.read, kind) for kind in prose_files.KINDS},
     "ace": ace.read,
     "bioc": _read_bioc,
     "label-studio": _read_label_studio,

@@ -32,6 +32,7 @@ _NOT_WRITTEN = {".ann", ".conllu", ".xlsx", ".xml", ".zip", ".html", ".docx"}
 _CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]|\r(?!\n)")
 _SPOKEN_OF = {
     "entity metadata": "metadata",
+    "sources": "page, line or found_by",
     "links": "relations, events and notes",
     "concepts": "identifiers",
     "concept names": "concepts' names",
@@ -151,7 +152,8 @@ def _extras(document: Document) -> Iterator[tuple[str, str, int]]:
             yield "concept names", "span", any(each.name for each in entity.concepts)
             yield "concept scores", "span", any(x.score is not None for x in entity.concepts)
         if entity.meta:
-            yield "sources" if [*entity.meta] == ["found_by"] else "entity metadata", "span", True
+            is_known = all(key in entity_csv.META_COLUMNS for key in entity.meta)
+            yield "sources" if is_known else "entity metadata", "span", True
 
 
 def _encoded(piece: str | bytes) -> bytes:

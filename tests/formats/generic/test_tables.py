@@ -203,13 +203,12 @@ def test_a_stray_table_does_not_stop_a_folder_of_texts(save, caplog, column):
     [
         ("a.txt", "<p>Seen in Oslo.</p>\n"),
         ("a", '<?xml version="1.0"?>\n<note>Seen'),
-        ("a.eml", "Subject: Oslo\n\nSeen"),
-        ("a", "From: kim@example.org\nTo: lee@example.org,\n x\nMIME-Version: 1.0\n\nSeen"),
+        ("a", "From kim@example.org Mon Jan  5 10:00:00 2026\nSubject: Oslo\n\nSeen"),
     ],
 )
 def test_markup_is_tagged_only_on_request(save, name, content):
     path = save(content, f"in/{name}")
     for given in (path, path.parent):
-        with pytest.raises(NestnerError, match="HTML, XML or e-mail"):
+        with pytest.raises(NestnerError, match="XML or other markup"):
             list(stream_texts(given))
     assert [each.text for each in stream_texts(path, ReadOptions(format="text"))] == [content]

@@ -22,6 +22,7 @@ _FORMULA = re.compile(
 )
 _MOST_CONTEXT = 500
 CONCEPT_COLUMNS = ("concept id", "concept name", "concept score")
+META_COLUMNS = ("page", "line", "found_by")
 TERM_COLUMNS = ("found_by", *CONCEPT_COLUMNS)
 
 
@@ -83,7 +84,7 @@ def model_columns(finds_fragments: bool, attributes: Iterable[str]) -> list[str]
 
 def _attribute_columns(name: str) -> tuple[str, str]:
     """For its value and its score."""
-    if name in (*_COLUMNS, *_PIECE_COLUMNS, *TERM_COLUMNS, "sentence", "concept"):
+    if name in (*_COLUMNS, *_PIECE_COLUMNS, *META_COLUMNS, *CONCEPT_COLUMNS, "sentence", "concept"):
         name = f"attribute {name}"
     return name, f"{name} score"
 
@@ -94,8 +95,7 @@ def _row(name: str, e: Entity, text: str) -> _Row:
         offsets = ";".join(f"{start}-{end}" for start, end in e.fragments)
         words = " ".join(text[start:end] for start, end in e.fragments)
         row.update(zip(_PIECE_COLUMNS, (offsets, words), strict=True))
-    if "found_by" in e.meta:
-        row["found_by"] = e.meta["found_by"]
+    row.update((key, e.meta[key]) for key in META_COLUMNS if key in e.meta)
     if e.concepts:
         row.update(
             zip(CONCEPT_COLUMNS, map(_between_bars, zip(*e.concepts, strict=True)), strict=True)

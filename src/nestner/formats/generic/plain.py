@@ -1,17 +1,20 @@
 """Plain text: a document a file, or a document a line."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from nestner.document import Document
-from nestner.formats.io.source import Pipe, Source
+from nestner.formats.io.source import Source
 
 
 def read(source: Source) -> Iterator[Document]:
-    name = None if isinstance(source, Pipe) else f"{source.reading.id_prefix}{source.relative}"
-    if not source.options.lines:
+    if source.options.lines:
+        yield from by_line(source.lines(), source)
+    else:
         with source.record():
-            yield Document(source.text(), id=name)
-        return
-    # A blank line is a document too, so that results line up with the input.
-    for number, line in enumerate(source.lines(), 1):
-        yield Document(line, id=f"{name}:{number}" if name else str(number))
+            yield Document(source.text(), id=source.id)
+
+
+def by_line(lines: Iterable[str], source: Source) -> Iterator[Document]:
+    """A blank line is a document too, so that results line up with the input."""
+    prefix = f"{source.id}:" if source.id else ""
+    return (Document(line, id=f"{prefix}{number}") for number, line in enumerate(lines, 1))

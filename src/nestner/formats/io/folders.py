@@ -88,13 +88,13 @@ def is_zip(source: Source) -> bool:
 
 
 @contextmanager
-def open_zip(source: Source, *, is_workbook: bool = False) -> Iterator[list[Source]]:
+def open_zip(source: Source, *, is_office: bool = False) -> Iterator[list[Source]]:
     """The members are never unpacked, so their names reach no disk."""
     with source.seekable() as stream:
         with _naming_zip_errors(source.name):
             archive = ZipFile(stream)
-        if not is_workbook and {"[Content_Types].xml", "mimetype"} & {*archive.namelist()}:
-            cause = "this is a word processor's file or the like. Save it as plain text."
+        if not is_office and {"[Content_Types].xml", "mimetype"} & {*archive.namelist()}:
+            cause = "this is a word processor's file or the like. Save it as .docx or PDF."
             raise NestnerError(cause, source.name)
         yield _members(archive, stream.seek(0, os.SEEK_END), source)
 

@@ -12,7 +12,7 @@ EXPANSION_RATIO = 250
 SHEET_CELLS = 5_000_000
 
 
-def check_record_size(size: int, path: str, line: int) -> None:
+def check_record_size(size: int, path: str, line: int | None) -> None:
     if size > RECORD_BYTES:
         cause = f"one record is longer than the limit of {RECORD_BYTES:,} bytes."
         raise NestnerError(f"{cause} Split it into several documents.", path, line)

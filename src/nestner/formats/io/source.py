@@ -22,6 +22,7 @@ from nestner.errors import NestnerError, suggest
 from nestner.formats.io import limits
 from nestner.formats.notes import Notes
 from nestner.formats.options import ReadOptions
+from nestner.log import log
 
 BLOCK_BYTES = 1 << 16
 SAMPLE_BYTES = 1 << 22
@@ -32,17 +33,21 @@ _MARKS = {codecs.BOM_UTF8: "utf-8-sig", codecs.BOM_LE: "utf-16", codecs.BOM_BE: 
 
 @dataclass
 class BadRecords:
-    """A read goes on past its first bad record, so that the error can say how many there are."""
+    """A read goes on past its first bad record, so that the error can say how many there are.
+
+    `stops` says that it gives no more documents. Among files to tag, a bad one stops no other.
+    """
 
     first: NestnerError | None = None
     count: int = 0
     good: int = 0
+    stops: bool = False
 
     def error(self) -> NestnerError:
         assert self.first is not None
         share = f" Bad records: {self.count:,} of {self.count + self.good:,}."
         # Where most are bad, the file is being misread, and what is left would be no corpus.
-        remedy = " --skip-bad leaves them out." if self.good >= self.count else ""
+        remedy = " --skip-bad leaves them out." if self.good >= self.count or not self.stops else ""
         cause = self.first.cause + (share + remedy if self.count + self.good > 1 else "")
         return NestnerError(cause, self.first.path, self.first.line)
 
@@ -96,6 +101,11 @@ class Source:
         self._raw_blocks = raw_blocks
         self._peeking = True
         self._record_bytes = 0
+
+    @property
+    def id(self) -> str | None:
+        """The id of a text that is this whole file."""
+        return None if isinstance(self, Pipe) else f"{self.reading.id_prefix}{self.relative}"
 
     def neighbour(self, own_suffix: str, suffix: str) -> "Source | None":
         """The file beside this one whose name differs only in its ending."""
@@ -291,14 +301,21 @@ class _Record(Struct):
             error = NestnerError(cause, source.name, error.line or source.line)
         elif not self.is_file:
             return False  # the file itself has failed, so more than this record would be lost
+        is_whole_file = self.is_file or not (source.line or self.number)
+        is_one_of_many = is_whole_file and source.reading.for_tagging and len(source.neighbours) > 1
+        if is_one_of_many:
+            log.warning("%s", error)
         if source.options.skip_bad:
-            skipped = "the rest of {n} bad file{s}" if self.is_file else "{n} bad record{s}"
-            source.reading.notes.count(f"skipped {skipped}", example=str(error))
+            skipped = "{n} bad file{s}" if is_whole_file else "{n} bad record{s}"
+            skipped = f"the rest of {skipped}" if self.is_file else skipped
+            example = "" if is_one_of_many else str(error)
+            source.reading.notes.count(f"skipped {skipped}", example=example)
         elif bad is None or isinstance(source, Pipe):  # a pipe may never end
             remedy = " --skip-bad leaves such records out." if bad and bad.good else ""
             raise NestnerError(error.cause + remedy, error.path, error.line) from None
         else:
             bad.first, bad.count = bad.first or error, bad.count + 1
+            bad.stops = bad.stops or not is_one_of_many
         return True
 
 

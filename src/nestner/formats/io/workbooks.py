@@ -28,7 +28,8 @@ _STYLED_CELL = re.compile(rb'<c (?=[^>]*? ?r="([A-Z]{1,3})([0-9]{1,9})")[^>]*?s=
 
 def is_workbook(source: Source) -> bool:
     if folders.is_zip(source):
-        return source.suffix in _SUFFIXES or b"xl/workbook." in source.sample
+        may_hold_one = source.suffix in (".zip", ".docx")
+        return source.suffix in _SUFFIXES or (b"xl/workbook." in source.sample and not may_hold_one)
     return source.suffix == ".xls" and source.sample.startswith(b"\xd0\xcf\x11\xe0")
 
 
@@ -39,7 +40,7 @@ def sheets(source: Source) -> list[Source]:
     parts: dict[str, bytes] = {}
     if folders.is_zip(source):
         # This also bounds the expansion, which calamine does not.
-        with folders.open_zip(source, is_workbook=True) as members:
+        with folders.open_zip(source, is_office=True) as members:
             parts = {x.relative.name: b"".join(x.blocks()) for x in members if _is_needed(x)}
     found = []
     try:
