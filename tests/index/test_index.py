@@ -14,6 +14,7 @@ from browser import assert_readable, chromium, page  # noqa: F401
 
 import nestner
 from nestner import Concept, Document, Entity, NestnerError, build_index
+from nestner.views.index.tables import entry_rows
 
 
 def tagged(marked, score=None):
@@ -62,6 +63,11 @@ def listed(names):
         "Beatrice Amory Blaine = Beatrice Blaine, Amory",
         "Vincent van Gogh = van Gogh, José Martí = Jose Marti, Joan of Arc = Joan",
         "Young Jolyon, Old Jolyon",
+        "Newland Archer, Mrs. Newland Archer, Mrs. Archer",
+        "Mrs. Rachel Lynde = Rachel Lynde = Mrs. Rachel",
+        "Sir Walter Elliot, William Walter Elliot",
+        "Madame St. Aubert, M. St. Aubert",
+        "Gabriel Oak = Farmer Oak = Oak, Buck = demesne Buck",
     ],
 )
 def test_one_persons_names_merge_and_two_people_never_do(people):
@@ -88,6 +94,14 @@ def test_a_surname_holds_in_its_own_text_and_a_full_name_in_all():
     ]
     silver, _ = build_index(map(tagged, texts), one_work=True).entries
     assert silver[:5] == ("John Silver", "PER", "", 5, 3)
+
+
+def test_a_row_names_its_first_documents():
+    documents = [tagged("[Kitty] and [Kitty]"), tagged("[Jane]"), *[tagged("[Kitty]")] * 22]
+    kitty, jane = build_index(documents).entries
+    assert jane.found_in == {"2": 1}
+    assert kitty.found_in == {"1": 2} | {str(number): 1 for number in range(3, 22)}
+    assert entry_rows([kitty])[1][-1].endswith("| 21 (1) | 3 more")
 
 
 def test_an_inner_name_of_the_same_thing_counts_once():
@@ -235,15 +249,15 @@ def test_the_command_writes_a_table_that_is_safe_in_a_spreadsheet(cli, found, tm
     output = tmp_path / "index.csv"
     assert cli("index", found, "-o", output).code == 0
     rows = rows_of(output.read_text("utf-8"))
-    assert list(rows[0].values()) == [
+    counts, where = ["2", "2", "1"], f"2 (1) | {HOSTILE} (1)"
+    assert [*rows[0].values()] == [
         "Gout",
         "Disease",
         "D1",
-        "2",
-        "2",
-        "1",
+        *counts,
         "podagra (1) | gout (1)",
         "",
+        where,
     ]
     assert "'=1+1;'=2" in [row["name"] for row in rows]
     assert rows_of(cli("index", found).out) == rows
@@ -264,7 +278,7 @@ def test_the_page_finds_a_name_and_shows_its_mentions(cli, found, tmp_path, page
 
     assert cli("index", found, "--pairs", "-o", tmp_path / "index.html").code == 0
     page.goto((tmp_path / "index.html").as_uri())
-    page.get_by_role("button", name="Negated 1", exact=True).click()
+    page.get_by_role("button", name="Negated (1)", exact=True).click()
     expect(page.locator(".mention")).to_have_text(["No goutnegated."])
     expect(page.locator("h3")).to_have_text([HOSTILE])
     assert_readable(page)

@@ -53,6 +53,8 @@ def check(marked, rules=RULES):
         "Possible [?pneumonia]. [?Fracture] cannot be excluded. R/O [?sepsis].",
         "No complaints today, she has [+asthma]. No pallor, possible [?anemia].",
         "No findings suggestive of [-pneumonia]. She denies that she has [-gout].",
+        "No [-myocardial infarction] ([-MI]) or [-stroke] (but [+asthma]).",
+        "[-Heart failure] ([-HF]) was not observed. No [-bleeding] ([-melena], [-epistaxis]).",
         "No [-fever], probable [?asthma].",
         "Niega [-fiebre], [-tos] o [-disnea], pero refiere [+cefalea].",
         "No se observan signos de [-neumonía] ni [-derrame].",

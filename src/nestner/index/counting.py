@@ -26,10 +26,15 @@ Unit = Literal["sentence", "document"]
 CountedDocument = tuple[str, list[tuple[int, Mention]]]
 # Their pairs would be two million.
 _MOST_NAMES_TOGETHER = 2_000
+# A row names only its first documents, so that memory does not grow with the texts.
+_MOST_NAMED_DOCUMENTS = 20
 
 
 class Entry(NamedTuple):
-    """A row of an index. `variants` and `labels` count its mentions, the commonest first."""
+    """A row of an index. `variants` and `labels` count its mentions, the commonest first.
+
+    `found_in` counts them in each of the first 20 documents that have any.
+    """
 
     name: str
     label: str
@@ -39,6 +44,7 @@ class Entry(NamedTuple):
     negated: int
     variants: dict[str, int]
     labels: dict[str, int]
+    found_in: dict[str, int]
 
 
 class Pair(NamedTuple):
@@ -59,6 +65,7 @@ class _Row:
     negated: int = 0
     variants: Counter[str] = field(default_factory=Counter)
     labels: Counter[str] = field(default_factory=Counter)
+    found_in: Counter[str] = field(default_factory=Counter)
 
 
 @dataclass
@@ -99,7 +106,7 @@ class Counting:
             ]
             if self.labels:
                 named = [(row, m) for row, m in named if (row.label or m.label) in self.labels]
-            counted = list(self._counted(named))
+            counted = list(self._counted(named, name))
             if self.pairs_by:
                 self._count_pairs(counted, name)
             yield name, counted
@@ -157,7 +164,9 @@ class Counting:
                 known = sorted(self._seen_labels)
                 raise NestnerError(f"no entity has the label {label!r}. {suggest(label, known)}")
 
-    def _counted(self, named: Iterable[tuple[Name, Mention]]) -> Iterator[tuple[int, Mention]]:
+    def _counted(
+        self, named: Iterable[tuple[Name, Mention]], document: str
+    ) -> Iterator[tuple[int, Mention]]:
         """A mention inside another of the same row is not counted again."""
         reach: dict[Name, int] = {}
         for name, mention in named:
@@ -170,6 +179,8 @@ class Counting:
                 row.negated += mention.is_negated
                 row.variants[mention.text] += 1
                 row.labels[mention.label] += 1
+                if row.documents <= _MOST_NAMED_DOCUMENTS:
+                    row.found_in[document] += 1
                 row.preferred_name = row.preferred_name or dict(mention.concepts).get(name.id, "")
                 yield row.number, mention
 
@@ -205,9 +216,8 @@ def _entry(row: _Row) -> Entry:
     variants, labels = dict(row.variants.most_common()), dict(row.labels.most_common())
     label = next(iter(labels))
     name = row.preferred_name or _best_variant(variants, label)
-    return Entry(
-        name, label, row.id, row.labels.total(), row.documents, row.negated, variants, labels
-    )
+    counts = row.labels.total(), row.documents, row.negated
+    return Entry(name, label, row.id, *counts, variants, labels, dict(row.found_in))
 
 
 def _best_variant(variants: Iterable[str], label: str) -> str:

@@ -18,6 +18,9 @@ _LATIN_ACCENTS = re.compile(r"(?<=[A-Za-z])[\u0300-\u036f]+")
 _LEAD_IN = re.compile(
     r"(?i:(?:my|our|the|that|this) )?(?:(?i:dear|poor|late) )+|.* (?=(?:Mrs?|Miss|Dr)\b\.? \w)"
 )
+# A model may take in the word before a name, as in "demesne Buck".
+_SMALL_FIRST_WORD = regex.compile(r"(\p{Ll}+) (?=\p{Lu})")
+_SAINT = re.compile(r"\bst\.? (?=\w)")
 _SOMEBODY_ELSE = re.compile(r" (?:and|or|of|to|with|by|for|from|at|in|who|whom|that|like) ")
 _PERSON_LABEL = re.compile(r"per|pers|person|persona|people|pers(on)?_?name|character", re.I)
 
@@ -30,7 +33,7 @@ _TITLES = {
     princess duchess countess baroness empress widow""",
     "": """dr=doctor=dra prof=professor captain=capt=cap'n colonel=col general=gen major admiral
     lieutenant=lt=lieut sergeant=sgt rev=reverend judge president senator governor bishop inspector
-    cousin old young""",
+    cousin farmer parson citizen=citoyen old young""",
 }
 # For each spelling of a title: its usual spelling, and whom it is for.
 TITLES = {
@@ -61,12 +64,20 @@ class PersonName(NamedTuple):
         """By the title, or else by a common given name. It is empty if neither tells."""
         if self.title and TITLES[self.title][1]:
             return TITLES[self.title][1]
+        return self.gender_of_given_name
+
+    @property
+    def gender_of_given_name(self) -> str:
         known = (_given_names().get(word) for word in self.words[:-1])
         return next(filter(None, known), "")
 
 
 def is_a_womans_name(word: str) -> bool:
     return _given_names().get(word) == FEMALE
+
+
+def is_given_name(word: str) -> bool:
+    return word in _given_names()
 
 
 def is_person(label: str) -> bool:
@@ -99,7 +110,10 @@ def plain_name(name: str) -> str:
 @lru_cache(maxsize=10_000)
 def person_name(name: str) -> PersonName:
     """Of several titles, as in "Rev. Mr. Collins", the last counts."""
-    surname, _, rest = _folded(bare_name(name)).partition(",")
+    bare = bare_name(name)
+    if (small := _SMALL_FIRST_WORD.match(bare)) and small[1] not in TITLES:
+        bare = bare[small.end() :]
+    surname, _, rest = _SAINT.sub("st-", _folded(bare)).partition(",")
     words, after_comma = name_words(surname), name_words(rest)
     is_inverted = after_comma and not _SUFFIX.fullmatch(after_comma[0])
     words = after_comma + words if is_inverted else words + after_comma

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from nestner.index.names import FEMALE, MALE, PersonName, is_a_womans_name
+from nestner.index.names import FEMALE, MALE, PersonName, is_a_womans_name, is_given_name
 
 # These stand before a surname alone. Others, as in "Sir William", may stand before a given name.
 _BEFORE_A_SURNAME = frozenset({"mr", "mrs", "ms", "dr", "prof", "herr", "frau", "madame"})
@@ -42,6 +42,9 @@ def _fullest_first(name: PersonName) -> tuple[int, int, bool, PersonName]:
 def _fits(name: PersonName, person: _Person) -> bool:
     """Whether "J. Silver" or "John Silver" can be short for "Long John Silver"."""
     full = person[0]
+    # "Sir Walter Elliot" goes by his first name, so he is not "William Walter Elliot".
+    if name.title and name.words[0] in full.words[1:] and is_given_name(full.words[0]):
+        return False
     unread = iter(full.words[:-1])
     return (
         (name.words[-1], name.suffix) == (full.words[-1], full.suffix)
@@ -54,6 +57,10 @@ def _clash(one: PersonName, other: PersonName) -> bool:
     """A man is no woman, and "Mrs. Bennet" is not "Miss Bennet"."""
     if {one.gender, other.gender} == {MALE, FEMALE}:
         return True
+    # "Mrs. Newland Archer" may bear her husband's name.
+    for wife, husband in (one, other), (other, one):
+        if wife.title == "mrs" and wife.is_full and not husband.title and husband.is_full:
+            return wife.gender_of_given_name != FEMALE
     return one.gender == FEMALE and len({one.title, other.title} - {"", "ms", "dr", "prof"}) == 2
 
 
@@ -87,9 +94,9 @@ def _addresses(form: PersonName, person: _Person, titles: int) -> bool:
     """Whether a word, with its title, can only be this person and no relative."""
     if not form.title:
         return True
-    if form.words[0] != person[0].words[-1]:
-        return form.title not in _BEFORE_A_SURNAME
     if any(name.title == form.title for name in person):
         return True
+    if form.words[0] != person[0].words[-1]:
+        return form.title not in _BEFORE_A_SURNAME
     # "Mrs. Bennet" may as well be the mother of "Jane Bennet".
     return titles == 1 and form.title != "mrs" and form.gender in ("", _gender(person))

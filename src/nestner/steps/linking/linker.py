@@ -12,7 +12,7 @@ from nestner.steps.linking.search import Candidate, Search, best_first
 from nestner.steps.linking.vocabulary import Vocabulary
 
 # These were chosen on the dev sets of NCBI and BC5CDR.
-LEAST_RANK = 0.6
+LEAST_RANK = 0.55
 _BONUS_IN_DOCUMENT = 0.1
 _BONUS_COORDINATION = 0.05
 _LEAD_OF_LATER_TEXT = 0.2

@@ -60,8 +60,9 @@ class Statement:
         for attribute in (UNCERTAIN, NEGATED):
             for cue in self.cues:
                 if not cue.roles.isdisjoint(_ROLES[attribute]):
-                    for outer in self._reached(cue, _ROLES[attribute]):
-                        marks.update(dict.fromkeys(self._with_heads(outer), attribute))
+                    for reached in self._reached(cue, _ROLES[attribute]):
+                        for outer in (reached, *self._in_brackets_after(reached)):
+                            marks.update(dict.fromkeys(self._with_heads(outer), attribute))
         return marks
 
     def _reached(self, cue: Match, roles: Sequence[Role]) -> Iterator[Placed]:
@@ -145,9 +146,11 @@ class Statement:
                 if step > 0 and self._word(at) == "-" and self._word(at + 1).isalpha():
                     at += 2 * (at + 1 not in self.roles)  # as in "no drug-induced rash"
                     continue
+                if depth:
+                    continue
                 # In "no pain in the arm or leg", the leg is listed with the arm.
                 fits = entity.label in reached if reached and passed else entity.label not in passed
-                if is_open and fits and not depth:
+                if is_open and fits:
                     reached.add(entity.label)
                     yield entity
                 else:
@@ -191,6 +194,15 @@ class Statement:
             after, ()
         )
         return is_subject or self._word(after) == ":"
+
+    def _in_brackets_after(self, outer: Placed) -> Iterator[Placed]:
+        """Its other name, as in "myocardial infarction (MI)", or a list of examples."""
+        at = outer.end
+        goes_on = self._word(at) in ("(", "[")
+        while goes_on and (entity := self._longest_at(at + 1, 1)) and entity.label == outer.label:
+            yield entity
+            at = entity.end
+            goes_on = self._is_list_mark(at)
 
     def _with_heads(self, outer: Placed) -> Iterator[Placed]:
         """The entity, and those inside that say the same: in "no lung cancer", not the lung."""

@@ -95,7 +95,7 @@ function filters(entry, list) {
     choices.push([text, count, (place) => place.text === text]);
   }
   const buttons = choices.map(([text, count, keeps]) => {
-    const button = element("button", {}, isolated(text), ` ${number(count)}`);
+    const button = element("button", {}, isolated(text), ` (${number(count)})`);
     button.onclick = () => {
       for (const each of buttons) each.ariaPressed = each === button;
       list.replaceChildren();
@@ -114,7 +114,7 @@ function showEntry() {
   if (entry.id) facts.unshift(entry.id);
   for (const [other, count] of entry.labels.slice(1)) facts.push(`${number(count)} tagged ${other}`);
   const partners = entry.partners.slice(0, MOST_PARTNERS).flatMap(([other, count], at) =>
-    [at ? ", " : " ", element("a", { href: address(other) }, isolated(other.name)), ` ${number(count)}`]);
+    [at ? ", " : " ", element("a", { href: address(other) }, isolated(other.name)), ` (${number(count)})`]);
   const list = element("div", {});
   main.style.setProperty("--colour", colours.get(entry.label));
   main.replaceChildren(

@@ -32,8 +32,8 @@ def _body(documents: Iterable["CountedDocument"], counting: "Counting") -> Itera
     entries = counting.entries()
     listed = [
         {
-            **entry._asdict(),
             **{key: page_text(getattr(entry, key)) for key in ("name", "label", "id")},
+            **{key: getattr(entry, key) for key in ("mentions", "documents", "negated")},
             "number": number,
             "variants": [[page_text(text), count] for text, count in entry.variants.items()],
             "labels": [[page_text(label), count] for label, count in entry.labels.items()],

@@ -1,6 +1,7 @@
 """An index for a spreadsheet or a terminal."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from nestner.formats.generic.entity_csv import csv_rows
@@ -13,17 +14,22 @@ if TYPE_CHECKING:
 
 _Row = Sequence[object]
 # A spreadsheet's cell holds 32,767 characters.
-_MOST_VARIANTS = 100
+_MOST_IN_A_CELL = 100
 _ROWS_ON_A_TERMINAL = 30
 
 
 def entry_rows(entries: Iterable["Entry"]) -> list[_Row]:
-    header = ["name", "label", "id", "mentions", "documents", "negated", "variants", "other labels"]
+    header = ["name", "label", "id", "mentions", "documents", "negated"]
     rows = (
-        [*each[:6], _counts(each.variants), _counts(each.labels, but=each.label)]
+        [
+            *each[:6],
+            _counts(each.variants),
+            _counts({label: n for label, n in each.labels.items() if label != each.label}),
+            _counts(each.found_in, total=each.documents),
+        ]
         for each in entries
     )
-    return [header, *rows]
+    return [[*header, "variants", "other labels", "found in"], *rows]
 
 
 def pair_rows(pairs: Iterable["Pair"], unit: str) -> list[_Row]:
@@ -51,8 +57,9 @@ def rows_text(rows: Sequence[_Row]) -> str:
     return as_text(Table("Index", header, first, note, texts)) + "\n"
 
 
-def _counts(counts: Mapping[str, int], but: str = "") -> str:
-    cells = [f"{text} ({count})" for text, count in counts.items() if text != but]
-    if len(cells) > _MOST_VARIANTS:
-        cells[_MOST_VARIANTS:] = [f"{len(cells) - _MOST_VARIANTS} more"]
+def _counts(counts: Mapping[str, int], total: int = 0) -> str:
+    """`total` is how many there are, where `counts` holds only the first."""
+    cells = [f"{text} ({count})" for text, count in islice(counts.items(), _MOST_IN_A_CELL)]
+    if left_out := max(total, len(counts)) - len(cells):
+        cells.append(f"{left_out} more")
     return " | ".join(cells)
