@@ -20,8 +20,8 @@ from string import Template
 import nestner
 from benchmarks.harness import CORPORA, NESTNER, ROOT, measure, points, split_path
 from nestner.evaluation.api import compare
-from nestner.inference.folder import read_spec
-from nestner.inference.tagger import locate
+from nestner.storage.folder import read_spec
+from nestner.storage.locate import locate
 
 DECLARED = tomllib.loads((Path(__file__).with_name("tables.toml")).read_text(encoding="utf-8"))
 RUNS = DECLARED["runs"]

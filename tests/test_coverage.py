@@ -6,13 +6,12 @@ from random import Random
 import pytest
 import torch
 from msgspec import structs
-from tiny import TINY
+from tiny import SPEC, TINY
 
 import nestner
 from nestner import Coverage, Document, Entity, NestnerError
 from nestner.config.settings import Config
 from nestner.evaluation.partial_gold import judged
-from nestner.inference.finder import NoModel
 from nestner.training.data.corpus import examples_of
 from nestner.training.data.targets import targets_of
 
@@ -115,7 +114,7 @@ def test_flat_annotation_leaves_other_labels_unknown_inside_its_entities(seed):
     predicted = gold.with_entities(every)
     known = {each for each in predicted.entities if not is_unknown(each)}
     assert set(judged(gold, predicted).entities) == known
-    spec = structs.replace(NoModel().spec, labels=labels)
+    spec = structs.replace(SPEC, labels=labels)
     targets = targets_of(examples_of([gold], Config(), 48)[0], spec, torch.device("cpu"))
     rows = torch.tensor([(0, start, end - 1) for start, end in spans])
     counted = targets.counted(rows, torch.zeros(len(rows), 2)).flatten().tolist()

@@ -11,7 +11,7 @@ import pytest
 import nestner
 from nestner import guard
 from nestner.atomic import atomic_file
-from nestner.inference.tagger import locate
+from nestner.storage.locate import locate
 
 
 def snapshot(folder):

@@ -7,6 +7,8 @@ import torch
 from conftest import ROOT
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
 
+from nestner.config.settings import Config
+from nestner.config.spec import ModelSpec
 from nestner.training.loop import Loop
 
 TRAIN, DEV = (ROOT / "examples" / "clinic" / f"{split}.jsonl" for split in ("train", "dev"))
@@ -20,6 +22,14 @@ TINY = {
     "training.epochs": 8,
     "training.trust_dev": True,
 }
+SPEC = ModelSpec(
+    format_version=3,
+    nestner_version="",
+    labels=("X",),
+    threshold=0.5,
+    longest_entity=4,
+    settings=Config(),
+)
 
 
 def assignments(settings):

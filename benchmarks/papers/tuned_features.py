@@ -25,15 +25,15 @@ from nestner.experiments.box_studies import score_with
 from nestner.export.calibration import best_threshold
 from nestner.features.featurizer import Featurizer
 from nestner.inference.pipeline import annotate
-from nestner.training.checkpoint import Checkpoints, RunIdentity
+from nestner.storage.checkpoint import Checkpoints, RunIdentity
 from nestner.training.data.corpus import fingerprint, prepare
 from nestner.training.distributed import Processes
+from nestner.training.embedding_store import EmbeddingStore
 from nestner.training.frozen_inputs import Frozen, Inputs, VectorCache, embedded
+from nestner.training.plan import spec_for
 from nestner.training.pretrained.loading import load_pretrained
-from nestner.training.run import spec_for
-from nestner.training.stages import plan
+from nestner.training.stages import stages_of
 from nestner.training.step import unexported_model
-from nestner.training.supply import Supply
 from nestner.training.torch_settings import torch_threads
 from nestner.training.trainer import Trainer
 from nestner.views.figures import draw_curves
@@ -67,7 +67,7 @@ LAMBDAS = [step / 10 for step in range(11)]
 
 
 class Study:
-    """Stands in for a run's `Supply`, with vectors that were computed before."""
+    """Stands in for a run's `EmbeddingStore`, with vectors that were computed before."""
 
     lower_states = None
 
@@ -89,14 +89,14 @@ class Study:
         config = replace(config, **shared)
         corpus = prepare(self.train, self.dev, config)
         spec = spec_for(config, corpus, None)
-        trainer = self._trained(name, spec, plan(spec, corpus, ()), self)
+        trainer = self._trained(name, spec, stages_of(spec, corpus, ()), self)
         model = unexported_model(spec, self.inputs(config)[1], list(trainer.networks.values()))
         threshold = best_threshold(self.dev, model).threshold
         return with_fields(model, spec=replace(spec, threshold=threshold))
 
-    def _trained(self, name, spec, stages, supply):
+    def _trained(self, name, spec, stages, store):
         identity = RunIdentity(fingerprint(self.train, self.dev), as_settings(spec.settings))
-        trainer = Trainer(stages, supply, self.processes, Checkpoints(self.work / name, identity))
+        trainer = Trainer(stages, store, self.processes, Checkpoints(self.work / name, identity))
         trainer.train(None)
         return trainer
 
@@ -119,14 +119,14 @@ class Study:
         torch.manual_seed(0)
         loaded = load_pretrained(self.recipe, words, skip=frozenset())
         spec = spec_for(loaded.config, corpus, None)
-        supply = Supply(spec, corpus, loaded, {}, self.processes.device)
-        self._trained("berts", spec, plan(spec, corpus, loaded.embeddings)[:2], supply)
+        store = EmbeddingStore(spec, corpus, loaded, {}, self.processes.device)
+        self._trained("berts", spec, stages_of(spec, corpus, loaded.embeddings)[:2], store)
         text = [*corpus.examples, *(w for d in self.dev + self.test for w in spec.windows(d))]
         featurizer = Featurizer(spec.settings, loaded.files)
         vectors = {
             name: [
                 (key, rows.astype("float16"))
-                for key, rows in embedded(supply.embedder(name), featurizer, text)
+                for key, rows in embedded(store.embedder(name), featurizer, text)
             ]
             for name in INNER_OUTER
         }

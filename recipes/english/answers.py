@@ -10,10 +10,8 @@ from conventions import split_path
 
 import nestner
 from nestner import Document
-from nestner.inference.pipeline import annotate
-from nestner.training.transfer.distillation import Teaching
+from nestner.teachers.models import ModelTeacher
 
-LOWEST_SCORE = 0.02
 # Their labels follow other conventions, so only their text is used.
 RAW_DOCUMENTS = {"re3d": None, "litbank": 30}
 
@@ -32,9 +30,9 @@ def asked(folder: Path) -> list[str]:
 
 
 def main(folder: Path, part: int, parts: int) -> None:
-    teacher = Teaching.open([str(folder / "teacher-int8")], []).teacher
+    teacher = ModelTeacher([folder / "teacher-int8"], threads=1)
     texts = list(map(Document, asked(folder)[part - 1 :: parts]))
-    nestner.write(annotate(texts, teacher, LOWEST_SCORE, 1), folder / f"answers-{part}.jsonl")
+    nestner.write(teacher.pipe(texts), folder / f"answers-{part}.jsonl")
 
 
 if __name__ == "__main__":

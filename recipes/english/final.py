@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 import nestner
 from nestner.export.deployment import write_int8
-from nestner.export.destination import Destination
-from nestner.inference.folder import CARD_FILE, read_model
+from nestner.storage.destination import Destination
+from nestner.storage.folder import CARD_FILE, read_model
 
 # Its own dev data chooses 0.3, and loses one point at this. The dev set of uner-english, a kind
 # of text that it has not seen, gains three.

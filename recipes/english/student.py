@@ -13,7 +13,7 @@ import nestner
 from nestner import Document, Entity
 from nestner.architectures.presets import resolve
 from nestner.config.settings import Config
-from nestner.export.destination import Destination
+from nestner.storage.destination import Destination
 from nestner.training.data.corpus import Corpus, examples_of
 from nestner.training.run import run_training
 from nestner.training.transfer.distillation import with_targets
@@ -31,7 +31,7 @@ class KeptAnswers:
     def check(self, config: Config) -> None:
         pass
 
-    def taught(self, corpus: Corpus, config: Config, threads: int) -> Corpus:
+    def taught(self, corpus: Corpus, config: Config) -> Corpus:
         share, labels = config.training.teacher_weight, corpus.labels
         annotated = {document.text for document in corpus.train}
         documents = [
@@ -43,7 +43,7 @@ class KeptAnswers:
         documents += [each for text, each in self.answers.items() if text not in annotated]
         documents = list(map(_other_as_last_resort, documents))
         documents += letters(documents)
-        examples, _ = examples_of(documents, config, corpus.longest_entity, soft=True)
+        examples = examples_of(documents, config, corpus.longest_entity, (), soft=True).examples
         origin = "It was distilled from a teacher that was trained on a part of the same data."
         return replace(corpus, examples=examples, origin=origin)
 

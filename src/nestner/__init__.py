@@ -1,37 +1,41 @@
 """Nested named-entity recognition.
 
-The names in `__all__` are the public API. They load on first use, so importing is quick and
-never needs PyTorch.
+The names in `__all__` are the public API. The functions load on first use, so importing is quick
+and never needs PyTorch.
 """
 
 import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from nestner import converters
+from nestner.coverage import Coverage
+from nestner.document import Concept, Document, Entity, Link
+from nestner.errors import NestnerError
 from nestner.version import __version__
 
 if TYPE_CHECKING:
-    from nestner.coverage import Coverage
-    from nestner.document import Concept, Document, Entity
-    from nestner.errors import NestnerError
     from nestner.evaluation.api import evaluate
     from nestner.formats.api import read, write
     from nestner.index.api import build_index
     from nestner.inference.tagger import Tagger, load
-    from nestner.training.api import train
+    from nestner.training.api import distill, train
 
 # ONNX Runtime reports to its maker unless this is set before it is imported.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+Document._converters = converters
 
 __all__ = [
     "Concept",
     "Coverage",
     "Document",
     "Entity",
+    "Link",
     "NestnerError",
     "Tagger",
     "__version__",
     "build_index",
+    "distill",
     "evaluate",
     "load",
     "read",
@@ -40,13 +44,9 @@ __all__ = [
 ]
 
 _HOMES = {
-    "Concept": "document",
-    "Coverage": "coverage",
-    "Document": "document",
-    "Entity": "document",
-    "NestnerError": "errors",
     "Tagger": "inference.tagger",
     "build_index": "index.api",
+    "distill": "training.api",
     "evaluate": "evaluation.api",
     "load": "inference.tagger",
     "read": "formats.api",

@@ -3,9 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, fields, replace
-from importlib import import_module
 from operator import index
-from typing import Any, Literal, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple, Protocol
 
 from nestner.coverage import Coverage
 from nestner.errors import NestnerError
@@ -109,7 +108,7 @@ LinkKind = Literal[
 
 
 class Link(NamedTuple):
-    """An annotation that is no entity. nestner carries it, and neither learns nor scores it.
+    """An annotation that is no entity, such as a relation, an event or a note.
 
     Each argument is a role, which may be empty, and an entity or another link's `id`.
     An event's first argument is its trigger, and a trigger has `pieces` of the text instead.
@@ -125,6 +124,16 @@ class Link(NamedTuple):
     text: str = ""
     pieces: tuple[Span, ...] = ()
     score: float | None = None
+
+
+class Converters(Protocol):
+    """The formats and the views depend on this module, so the package's front supplies them."""
+
+    def to_record(self, document: "Document") -> dict[str, Any]: ...
+
+    def from_record(self, record: Mapping[str, Any]) -> "Document": ...
+
+    def to_html(self, document: "Document") -> str: ...
 
 
 @dataclass(frozen=True, slots=True, init=False)
@@ -145,6 +154,7 @@ class Document:
     sentences: tuple[Span, ...] | None = field(repr=False)
     links: tuple[Link, ...] = field(repr=False)
     annotated: Coverage | None = field(repr=False)
+    _converters: ClassVar[Converters]
 
     def __init__(
         self,
@@ -172,16 +182,13 @@ class Document:
 
     def with_entities(self, entities: Iterable[Entity]) -> "Document":
         """The same document with other entities."""
-        return type(self)(
-            self.text,
-            entities,
-            id=self.id,
-            meta=self.meta,
-            tokens=self.tokens,
-            sentences=self.sentences,
-            links=self.links,
-            annotated=self.annotated,
-        )
+        copy = object.__new__(type(self))
+        # The rest is checked already, and each step of a tagger makes such a copy.
+        for name in Document.__slots__:
+            object.__setattr__(copy, name, getattr(self, name))
+        object.__setattr__(copy, "entities", _placed(entities, self.text))
+        object.__setattr__(copy, "meta", dict(self.meta))
+        return copy
 
     def attached_links(self) -> tuple[Link, ...]:
         """The links, but for those that hang, however indirectly, on an entity that is gone."""
@@ -201,22 +208,17 @@ class Document:
             gone = gone or {id for id in triggers - lost if lost.issuperset(hanging[id])}
         return tuple(link for link in self.links if link.id not in lost)
 
-    # Formats and views depend on this module, so these three find them only when called.
-
     def to_dict(self) -> dict[str, Any]:
         """The document as a record of nestner's JSON Lines."""
-        record: dict[str, Any] = import_module("nestner.formats.generic.native").to_record(self)
-        return record
+        return self._converters.to_record(self)
 
     @classmethod
     def from_dict(cls, record: Mapping[str, Any]) -> "Document":
         """The document of one record, checked as if it came from a file."""
-        document: Document = import_module("nestner.formats.in_memory").one_document(record)
-        return document
+        return cls._converters.from_record(record)
 
     def _repr_html_(self) -> str:
-        html: str = import_module("nestner.views.html").document_fragment(self)
-        return html
+        return self._converters.to_html(self)
 
 
 def _whole_number(offset: Any) -> int:

@@ -15,8 +15,8 @@ import nestner
 from nestner import Document, Entity, NestnerError
 from nestner.architectures.presets import resolve
 from nestner.architectures.registry import PRESETS, beyond_architecture
-from nestner.inference.folder import read_spec
 from nestner.inference.pipeline import annotate
+from nestner.storage.folder import read_spec
 from nestner.training import run
 from nestner.training.step import unexported_model
 

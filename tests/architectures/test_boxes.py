@@ -8,6 +8,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from msgspec import structs
+from tiny import SPEC
 
 from nestner.architectures.boxes.decoder import decode, moved, proposals
 from nestner.architectures.boxes.head import in_box_lengths, landed, location_loss, offset_targets
@@ -16,7 +17,6 @@ from nestner.architectures.boxes.suppression import suppress
 from nestner.architectures.layered.decoder import Units
 from nestner.config.settings import BoxesConfig, Config
 from nestner.decoding.classified import pairings
-from nestner.inference.finder import NoModel
 from nestner.text.alignment import TokenSpan
 from nestner.text.flat_layers import without_crossing
 
@@ -71,7 +71,7 @@ def test_a_box_is_scored_again_where_the_decoder_puts_it(box, shift, growth):
 def test_the_papers_decoding_can_be_restored(changed, wanted):
     """Rounded, the first two boxes overlap by 2/3. As they land, by 1.6/3.4."""
     config = Config(boxes=BoxesConfig(lengths=(1,), rescore=True, **changed))
-    spec = structs.replace(NoModel().spec, settings=config, longest_entity=9)
+    spec = structs.replace(SPEC, settings=config, longest_entity=9)
     chances = np.array([[1 - p, p] for p in (0.9, 0.8, 0, 0, 0.4)])
     offsets = np.array([[0, np.log(3.4)], [-1, np.log(1.6)], *[[0, 0]] * 3])
     found = decode(lambda *_: (chances, offsets), {"lengths": np.array([5])}, spec, 0.3)

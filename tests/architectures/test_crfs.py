@@ -151,5 +151,5 @@ def test_the_second_best_loss_matches_enumeration(scale):
         paths = bioes_paths(states[0, start:end].double().numpy(), without_whole=end < 5)
         expected += np.logaddexp.reduce(list(paths.values())) - paths[inside]
     assert head.loss(
-        states, {"lengths": torch.tensor([5])}, Targets(gold, *[None] * 6)
+        states, {"lengths": torch.tensor([5])}, Targets(gold, *[None] * 4)
     ).item() == pytest.approx(expected, rel=1e-4)

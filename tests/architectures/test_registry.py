@@ -1,6 +1,7 @@
 from unittest.mock import patch
 
 import pytest
+from architectures.single_tokens import ARCHITECTURE
 from tiny import TINY, assignments
 
 import nestner
@@ -13,7 +14,7 @@ def test_one_line_adds_an_architecture_that_trains_exports_and_loads(tmp_path, c
     text = "The Bank of Oslo opened."
     nestner.write([Document(text, [Entity(4, 16, "ORG"), Entity(12, 16, "LOC")])] * 20, data)
     with patch.dict(ARCHITECTURES), patch.dict(PRESETS):
-        register("architectures.single_tokens")
+        register(ARCHITECTURE)
         flags = ["--preset=single", "--threads=1", *assignments(TINY)]
         trained = cli("train", data, "--dev", data, "-o", model, *flags)
         assert "20 have several tokens" in trained.err

@@ -7,15 +7,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
-from nestner.architectures.network import Given, Network
+from nestner.architectures.network import Network, OutsideEmbeddings
 from nestner.architectures.presets import resolve
-from nestner.architectures.span.candidates import END, INSIDE, START, plausible_spans
-from nestner.architectures.span.token_head import span_prior, token_targets
 from nestner.config.spec import ModelSpec
+from nestner.decoding.candidates import END, INSIDE, START, plausible_spans
 from nestner.export.onnx_graphs import export_network
 from nestner.features.featurizer import Featurizer
 from nestner.inference.runtime import OnnxGraphs
 from nestner.networks.layers.lstm import MaskedBiLSTM, mirror_indices
+from nestner.networks.token_scorer import span_prior, token_targets
 from nestner.text.alignment import TokenSpan
 from nestner.training.data.examples import Example, Unannotated
 from nestner.training.data.targets import targets_of
@@ -95,7 +95,7 @@ def test_the_masked_lstm_is_a_packed_bidirectional_one(seed, lengths):
 @pytest.fixture(scope="module")
 def network():
     torch.manual_seed(0)
-    return Network(SPEC, Given()).eval()
+    return Network(SPEC, OutsideEmbeddings()).eval()
 
 
 @pytest.fixture(scope="module")

@@ -17,7 +17,7 @@ from compatibility.stored_files import (
 )
 
 import nestner
-from nestner.inference.folder import FORMAT_VERSION, read_spec
+from nestner.storage.folder import FORMAT_VERSION, read_spec
 
 
 @pytest.fixture(params=sorted(ARCHIVES.glob("*.zip")), ids=lambda path: path.stem)

@@ -8,7 +8,7 @@ from nestner.architectures.presets import resolve
 from nestner.architectures.registry import PRESETS
 from nestner.config.keys import as_settings, as_toml, parse_assignment
 from nestner.config.settings import MetricName
-from nestner.config.whole_tuning import as_suits
+from nestner.config.whole_tuning import for_corpus_size
 from nestner.evaluation.metrics import METRICS
 
 
@@ -55,7 +55,7 @@ def test_a_file_extends_others_but_not_itself(tmp_path):
 @pytest.mark.parametrize("preset", PRESETS)
 def test_written_settings_read_back(tmp_path, preset):
     for tokens in (1_000, 1_000_000):
-        config = as_suits(resolve(preset), tokens)
+        config = for_corpus_size(resolve(preset), tokens)
         (tmp_path / "settings.toml").write_text(as_toml(config))
         assert resolve(file=tmp_path / "settings.toml") == config
 

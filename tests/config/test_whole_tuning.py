@@ -10,12 +10,12 @@ from tiny import DEV, TRAIN
 import nestner
 from nestner import NestnerError
 from nestner.architectures.presets import resolve
-from nestner.config.whole_tuning import as_suits
-from nestner.inference.folder import read_spec
+from nestner.config.whole_tuning import for_corpus_size
+from nestner.storage.folder import read_spec
 
 
 def shape(settings, tokens):
-    config = as_suits(resolve("accurate", settings=settings), tokens)
+    config = for_corpus_size(resolve("accurate", settings=settings), tokens)
     training = config.training
     return (
         config.encoder.context,
@@ -44,7 +44,7 @@ def test_the_size_of_the_corpus_decides_only_what_the_user_left_open(settings, t
 
 @pytest.mark.parametrize("tokens", [300, 1_000, 4_000, 20_000])
 def test_a_small_corpus_gets_a_few_hundred_updates(tokens):
-    training = as_suits(resolve("accurate"), tokens).training
+    training = for_corpus_size(resolve("accurate"), tokens).training
     assert 170 < training.epochs * tokens / training.batch_tokens < 230
 
 

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 import nestner
 from nestner import Document, Entity, NestnerError
+from nestner.corpus_stats import corpus_stats
 from nestner.evaluation.agreement import annotator_agreement
-from nestner.evaluation.corpus_stats import corpus_stats
 from nestner.evaluation.data_checks import check_data, training_file
 
 ROWS = {"nested": "nested", "different_type": "ndt", "same_type": "nst", "multi_label": "me"}

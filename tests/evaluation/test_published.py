@@ -3,7 +3,7 @@
 import pytest
 
 from nestner import evaluate, read
-from nestner.evaluation.corpus_stats import corpus_stats
+from nestner.corpus_stats import corpus_stats
 from nestner.evaluation.metrics import METRICS
 
 # F1 in Tables 4 to 6. The paper leaves a cell blank where the gold has at most one unit.
@@ -40,7 +40,7 @@ def test_released_predictions_get_the_published_scores(system, corpora):
 @pytest.mark.parametrize("split", TABLE_1)
 def test_stats_gives_table_1(split, corpora, monkeypatch):
     # The recall ceilings would take most of the time, and are not in the table.
-    monkeypatch.setattr("nestner.evaluation.corpus_stats.PRESETS", {})
+    monkeypatch.setattr("nestner.corpus_stats.PRESETS", {})
     stats = corpus_stats(read(corpora / f"{split}.iob2"))
     counts, ratios = TABLE_1[split]
     assert [getattr(stats, name) for name in COUNTS.split()] == counts

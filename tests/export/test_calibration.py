@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 import nestner
 from nestner import Document, Entity
 from nestner.config.spec import Curve
+from nestner.decoding.scores import calibrated, own_threshold
 from nestner.export.calibration import fit_curve
-from nestner.inference.scores import calibrated, own_threshold
 
 CURVES = st.builds(Curve, st.floats(0.05, 8), st.floats(-6, 6))
 SCORES = st.integers(0, 100_000).map(lambda steps: steps / 100_000)

@@ -52,7 +52,7 @@ def test_a_released_model_still_cuts_each_token_alone(tokenizer):
         subwords = Subwords(tokenizer.to_str(), EmbeddingsConfig(**settings))
         return subwords(batch_of([window_of("南京市")]))
 
-    real, alone = read(), read(real_text=False)
+    real, alone = read(), read(former_ways=("tokens cut alone",))
     assert real["piece_places"].tolist() == [[1, 1, 1]]
     assert real["piece_words"].tolist() == [[0, 1, 2]]
     assert alone["pieces"].size > real["pieces"].size + 1

@@ -11,8 +11,8 @@ from huggingface_hub import constants
 
 import nestner
 from nestner import NestnerError
-from nestner.inference.hub import download
-from nestner.inference.tagger import locate
+from nestner.storage.hub import download
+from nestner.storage.locate import locate
 
 MODEL = {"config.json": b"{}", "model.onnx": b"first"}
 ROUTE = re.compile(r"(?:/api/models)?/(\w+/\w+)(?:/(revision|tree|resolve)/(\w+)/?([^?]*))?")

@@ -11,7 +11,7 @@ from tiny import TINY
 import nestner
 from nestner import Document, Entity, NestnerError
 from nestner.inference.selection import Selection
-from nestner.inference.tagger import locate
+from nestner.storage.locate import locate
 
 TEXT = "IL-2 gene expression and NF-kappa B binding sites in human T cells."
 RECORD = {"text": "In Oslo", "entities": [{"start": 3, "end": 7, "label": "LOC"}], "ward": 3}

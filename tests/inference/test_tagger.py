@@ -18,7 +18,7 @@ import nestner
 from nestner import Document, Entity, NestnerError
 from nestner.features.batch import batch_of
 from nestner.features.hashed import _cache, hashed_rows
-from nestner.inference.tagger import locate
+from nestner.storage.locate import locate
 from nestner.text.windows import Window
 
 ABSTRACT = (ROOT / "examples" / "abstract.txt").read_text().strip()

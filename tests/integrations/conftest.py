@@ -2,7 +2,7 @@ import pytest
 
 import nestner
 from nestner.document import Concept
-from nestner.inference.pipeline import Chunk
+from nestner.inference.pipeline import Pipeline
 
 
 @pytest.fixture
@@ -16,10 +16,22 @@ def qualified(monkeypatch):
         nestner.Entity(11, 21, "DNA", 0.7, **doubtful),
         nestner.Entity(11, 21, "RNA", 0.6, concepts=[Concept("<D1>", "Lung", 0.5)]),
     ]
-    document, real = nestner.Document(text, entities), Chunk.documents
+    document, real = nestner.Document(text, entities), Pipeline.finish
 
     def documents(*arguments):
         return (document if each.text == text else each for each in real(*arguments))
 
-    monkeypatch.setattr(Chunk, "documents", documents)
+    monkeypatch.setattr(Pipeline, "finish", documents)
     return document
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    """One real local Ray serves a whole module."""
+    ray = pytest.importorskip("ray")
+    from nestner.integrations import ray_cluster
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HOME", str(tmp_path_factory.mktemp("home")))  # Ray keeps a token there
+        with ray_cluster.connected(None):
+            yield ray.get_runtime_context().gcs_address

@@ -10,6 +10,7 @@ import time
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from nestner.inference.pipeline import Pipeline
 from nestner.integrations.server.app import create_app
 from nestner.integrations.server.guards import Gate
 from nestner.integrations.server.running import server_for
@@ -87,13 +88,13 @@ class HeldModel:
         self._real = tagger._model
         self.spec, self.length = self._real.spec, self._real.length
         self.tagger = copy.copy(tagger)
-        self.tagger._model = self
+        self.tagger._pipeline = Pipeline(self, tagger._pipeline.steps)
         self.batches = []
         self.released = threading.Event()
 
-    def find(self, windows, threshold):
+    def read(self, windows):
         self.batches.append(words := [window.words[0] for window in windows])
         assert self.released.wait(PATIENCE)
         if "Jane" in words:
             raise ValueError(f"cannot tag {words}")
-        return self._real.find(windows, threshold)
+        return self._real.read(windows)

@@ -17,15 +17,7 @@ ray = pytest.importorskip("ray")
 parquet = pytest.importorskip("pyarrow.parquet")
 psutil = pytest.importorskip("psutil")
 
-from nestner.integrations import ray_cluster, ray_tagging  # noqa: E402
-
-
-@pytest.fixture(scope="module")
-def cluster(tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("HOME", str(tmp_path_factory.mktemp("home")))  # Ray keeps a token there
-        with ray_cluster.connected(None):
-            yield ray.get_runtime_context().gcs_address
+from nestner.integrations import ray_tagging  # noqa: E402
 
 
 @pytest.fixture

@@ -8,9 +8,8 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nestner.architectures.network import Given, Network
+from nestner.architectures.network import Network, OutsideEmbeddings
 from nestner.architectures.presets import resolve
-from nestner.config.settings import FORMERLY
 from nestner.config.spec import ModelSpec
 from nestner.export.onnx_graphs import export_embedding
 from nestner.features.featurizer import TOKENIZER_FILE, Featurizer
@@ -130,10 +129,14 @@ def spec_with(settings):
 
 @pytest.mark.parametrize(
     ("frozen", "settings", "has_side_task"),
-    [("language_model", {}, True), ("language_model", FORMERLY, False), ("transformer", {}, False)],
+    [
+        ("language_model", {}, True),
+        ("language_model", {"training.neighbour_loss_weight": 0}, False),
+        ("transformer", {}, False),
+    ],
 )
 def test_the_side_task_goes_with_a_language_model(frozen, settings, has_side_task):
-    network = Network(spec_with(settings), Given({}, {frozen: 4}))
+    network = Network(spec_with(settings), OutsideEmbeddings({}, {frozen: 4}))
     assert (network.neighbours is not None) is has_side_task
 
 
@@ -172,7 +175,7 @@ def test_text_typed_in_capitals_gets_the_subwords_of_small_letters(
 ):
     settings = {"encoder.name": pretrained["encoder.name"], "embeddings.transformer": mode}
     # With tidy text, a table chooses the case itself.
-    settings["encoder.tidy_text"] = mode != "static"
+    settings["encoder.text_rules"] = int(mode != "static")
     config = resolve(settings=settings | {"embeddings.lower_capitals": asked})
     loaded = load_pretrained(config, text.split(), frozenset())
     assert loaded.config.embeddings.lower_capitals is is_lowered
@@ -193,7 +196,7 @@ def test_text_typed_in_capitals_gets_the_subwords_of_small_letters(
         ("NO CHEST PAIN and fever", {}, True),
         ("the patient has no fever and no HIV", {}, False),
         # As in a model of format 1, where the setting was the transformer's alone.
-        ("PAIN", {"encoder.tidy_text": False, "embeddings.lower_capitals": True}, False),
+        ("PAIN", {"encoder.text_rules": 0, "embeddings.lower_capitals": True}, False),
     ],
 )
 def test_a_language_model_reads_text_typed_in_capitals_in_small_letters(

@@ -9,7 +9,7 @@ from nestner.text.windows import whole_paragraphs, windows
 
 
 def window(text, **given):
-    (only,) = whole_paragraphs(Document(text, **given), tidy=True)
+    (only,) = whole_paragraphs(Document(text, **given))
     return only
 
 
@@ -29,7 +29,7 @@ def test_a_broken_word_is_one(inside):
     ["IL-\n2", "NF-\nkappa", "anti-\nCD4", "T-\ncell", "a -\nlist", "他\u200b在", "TNF\u200bα"],
 )
 def test_what_is_not_one_word_stays_apart(text):
-    (plain,) = whole_paragraphs(Document(text))
+    (plain,) = whole_paragraphs(Document(text), rules=0)
     assert window(text) == plain
 
 
@@ -48,5 +48,5 @@ def test_invisible_characters_change_no_word(seed):
     clean = "".join(random.choices(["ab", "Ü", "7", " ", "-", ".", "α", "他", "\n"], k=150))
     clean = clean.replace("-\n", "-")
     dirty = "".join(each + random.choice(["", "\u200b"]) * each.isalnum() for each in clean)
-    found, wanted = (list(windows(Document(text), 16, 1, tidy=True)) for text in (dirty, clean))
+    found, wanted = (list(windows(Document(text), 16, 1)) for text in (dirty, clean))
     assert [each.words for each in found] == [each.words for each in wanted]

@@ -8,7 +8,7 @@ from tiny import DEV, TINY, TRAIN, assignments
 
 import nestner
 from nestner import Document, Entity
-from nestner.inference.folder import read_spec
+from nestner.storage.folder import read_spec
 from nestner.training import progress
 from nestner.training.advice import summary
 from nestner.training.data.passages import most_alike

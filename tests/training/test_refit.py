@@ -9,8 +9,8 @@ from tiny import DEV, TINY, TRAIN, assignments
 import nestner
 from nestner import Document, Entity
 from nestner.architectures.presets import resolve
-from nestner.export.destination import Destination
-from nestner.inference.folder import read_spec
+from nestner.storage.destination import Destination
+from nestner.storage.folder import read_spec
 from nestner.training import loop
 from nestner.training.data.corpus import prepare, with_dev_in_train
 from nestner.training.step import Learner

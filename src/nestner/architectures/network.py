@@ -21,9 +21,10 @@ from nestner.networks.graph import Graph
 from nestner.networks.head import Head, Targets
 from nestner.networks.neighbours import NeighbourLoss
 from nestner.networks.precision import mixed_precision
+from nestner.tasks.registry import tasks_of
 
 
-class Given(NamedTuple):
+class OutsideEmbeddings(NamedTuple):
     """The pretrained embeddings that a network copies and tunes, and the frozen ones' widths.
 
     `centres` are the mean vectors of those that are computed once.
@@ -35,10 +36,11 @@ class Given(NamedTuple):
 
 
 class Network(nn.Module):
-    def __init__(self, spec: ModelSpec, given: Given) -> None:
+    def __init__(self, spec: ModelSpec, given: OutsideEmbeddings) -> None:
         super().__init__()
         config = spec.settings
         architecture = architecture_of(config)
+        self.tasks = tasks_of(spec)
         self._graph_names = architecture.graphs(spec)
         trained = {name: _embedding(name, config, given) for name in trained_embeddings(config)}
         self.encoder = Encoder(config.encoder, trained, given.frozen)
@@ -48,9 +50,7 @@ class Network(nn.Module):
         self.neighbours = None
         # The side task needs word vectors of its own, and an LSTM that cannot see the answer.
         # A character language model gives too little of the next word away to spoil it.
-        blind = {"vectors"}
-        if config.training.neighbour_loss_with_language_model:
-            blind.add("language_model")
+        blind = {"vectors", "language_model"}
         sees_context = {"transformer", *given.frozen} & set(self.encoder.norms) - blind
         if self.neighbour_weight and "hashed" in trained and self.encoder.layers.is_one_sided:
             units, dimensions = config.encoder.hidden_units, config.encoder.dimensions
@@ -102,7 +102,7 @@ class Network(nn.Module):
             own[name].detach().copy_(tensor)
 
 
-def _embedding(name: str, config: Config, given: Given) -> Embedding:
+def _embedding(name: str, config: Config, given: OutsideEmbeddings) -> Embedding:
     if name == "hashed":
         return HashedEmbeddings(config.encoder)
     if name == "characters":

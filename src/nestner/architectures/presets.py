@@ -9,7 +9,7 @@ from nestner.architectures.registry import ARCHITECTURES, PRESETS, architecture_
 from nestner.config.consistency import check_consistency
 from nestner.config.keys import as_settings, flatten, with_ancestors, with_settings
 from nestner.config.settings import Config
-from nestner.config.whole_tuning import as_asked
+from nestner.config.whole_tuning import with_implied_settings
 from nestner.errors import NestnerError, suggest
 
 DEFAULT_PRESET = "fast"
@@ -40,7 +40,9 @@ def resolve(
     given = {key: value for key, value in (flags or {}).items() if value is not None}
     given = flatten(settings or {}) | given
     config = with_settings(config, given, None)
-    config = as_asked(config, {*given, *(key for _, table in files for key in flatten(table))})
+    config = with_implied_settings(
+        config, {*given, *(key for _, table in files for key in flatten(table))}
+    )
     _check_own_settings(config)
     check_consistency(config)
     return config
@@ -51,7 +53,7 @@ def _check_own_settings(config: Config) -> None:
     for key, value in as_settings(config).items():
         for other in ARCHITECTURES.values():
             if (
-                value != defaults[key]
+                value != defaults.get(key, False)
                 and other is not chosen
                 and key.startswith(other.own_settings)
             ):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from operator import attrgetter
 
-from nestner.architectures.registry import architecture_of, beyond_architecture
+from nestner.architectures.registry import beyond_architecture, most_gaps
 from nestner.config.settings import Config
 from nestner.document import Document
 from nestner.text.alignment import Placement, align
@@ -30,8 +30,8 @@ class Reach:
     def add(self, placements: Sequence[Placement], config: Config, longest_entity: int) -> None:
         """Count the entities of one document."""
         self.total += len(placements)
-        most_gaps = architecture_of(config).gaps(config)
-        too_many = f"have over {most_gaps + 1} pieces" if most_gaps else IN_PIECES
+        gaps = most_gaps(config)
+        too_many = f"have over {gaps + 1} pieces" if gaps else IN_PIECES
         for _, paragraph in groupby(placements, attrgetter("paragraph")):
             fitting = {}
             for placement in paragraph:
@@ -40,7 +40,7 @@ class Reach:
                     self._miss(placement, placement.misfit.value)
                 elif span and span.end - span.start > longest_entity:
                     self._miss(placement, f"are longer than {longest_entity} tokens")
-                elif len(placement.gaps) > most_gaps:
+                elif len(placement.gaps) > gaps:
                     self._miss(placement, too_many)
                 elif span and not placement.gaps:
                     fitting[span] = placement

@@ -20,12 +20,13 @@ from nestner.evaluation.score import Score
 from nestner.experiments.box_studies import Box, boxes_in, require_boxes, score_with
 from nestner.experiments.learning_curve import learning_curve
 from nestner.experiments.workspace import Workspace
-from nestner.export.destination import Destination
 from nestner.extras import require
 from nestner.formats.api import ReadOptions, stream
 from nestner.inference.model import Model, open_model
-from nestner.inference.tagger import locate, thread_count
+from nestner.inference.tagger import thread_count
 from nestner.log import log
+from nestner.storage.destination import Destination
+from nestner.storage.locate import locate
 from nestner.text.windows import whole_paragraphs
 from nestner.views.figures import check_figure_path, draw_boxes, draw_curves, draw_learning_curves
 from nestner.views.tables import Table, as_text, column_names, percent, write_text
@@ -153,7 +154,7 @@ def boxes(
         raise NestnerError("--at takes epochs from 0 up.")
     length = dict.fromkeys(("training.epochs", "training.patience"), max(1, epochs[-1]))
     config = resolve(settings=length, base=_box_settings(preset, settings))
-    paragraphs = list(whole_paragraphs(Document(text), tidy=config.encoder.tidy_text))
+    paragraphs = list(whole_paragraphs(Document(text), config.encoder.text_rules))
     if len(paragraphs) != 1 or len(paragraphs[0].words) > _MOST_WORDS:
         raise NestnerError(f"--text takes one sentence, of 1 to {_MOST_WORDS} tokens.")
     from nestner.training.run import run_training

@@ -8,10 +8,10 @@ from typer import Argument, Option
 from nestner.cli.flags import training as options
 from nestner.cli.flags.groups import with_flag_groups
 from nestner.cli.flags.writing import Overwrite
-from nestner.export.destination import Destination
 from nestner.export.ensembling import write_ensemble
 from nestner.formats.api import ReadOptions, stream
 from nestner.inference.tagger import thread_count
+from nestner.storage.destination import Destination
 from nestner.views.report_text import print_report
 
 

@@ -11,11 +11,12 @@ from nestner.cli.flags.groups import with_flag_groups
 from nestner.cli.flags.writing import Overwrite
 from nestner.errors import NestnerError
 from nestner.export.deployment import write_copy, write_int8
-from nestner.export.destination import Destination
 from nestner.extras import require
 from nestner.formats.api import ReadOptions, stream
-from nestner.inference.tagger import locate, thread_count
+from nestner.inference.tagger import thread_count
 from nestner.log import log
+from nestner.storage.destination import Destination
+from nestner.storage.locate import locate
 from nestner.views.tables import Table, as_text, write_text
 
 

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,12 +11,12 @@ from typer import Argument, Option
 
 from nestner import guard
 from nestner.cli.flags.groups import with_flag_groups
-from nestner.cli.flags.terms import MODEL_HELP, TermLists, model_name, open_terms
-from nestner.cli.flags.writing import OutputFormat, Sentences, each_of
+from nestner.cli.flags.steps import AddedSteps
+from nestner.cli.flags.terms import MODEL_HELP, noting_no_match
+from nestner.cli.flags.writing import OutputFormat, Overwrite, Sentences, each_of
 from nestner.document import Document
 from nestner.errors import NestnerError
 from nestner.formats.api import ReadOptions, stream_texts
-from nestner.formats.generic import entity_csv
 from nestner.formats.writing import output_format, write_documents
 from nestner.log import log
 
@@ -28,15 +29,12 @@ def predict(
     ] = None,
     texts: Annotated[list[str] | None, Option("--text", help="A text to tag; repeatable.")] = None,
     model: Annotated[str | None, Option("--model", "-m", help=MODEL_HELP)] = None,
-    terms: TermLists = None,
     revision: Annotated[
         str | None, Option(help="The branch, tag or commit of a Hub model.")
     ] = None,
     output: Annotated[str | None, Option("--output", "-o", help="Write to this file.")] = None,
     to: OutputFormat = None,
-    overwrite: Annotated[
-        bool, Option("--overwrite", help="Replace a brat folder, or a file in an input folder.")
-    ] = False,
+    overwrite: Overwrite = False,
     sentences: Sentences = False,
     threshold: Annotated[
         list[str] | None,
@@ -58,57 +56,51 @@ def predict(
         str | None, Option(metavar="[ADDRESS]", help="Run on Ray: a local one, or a cluster.")
     ] = None,
     *,
+    steps: AddedSteps,
     reading: ReadOptions,
 ) -> None:
     """Find the entities in text: drawn on a terminal, JSON Lines in a pipe."""
-    from nestner.inference.tagger import DEFAULT_MODEL, tagger_of
+    from nestner.inference.columns import tagger_columns
+    from nestner.inference.tagger import tagger_of
 
-    guard.allow(overwrite=overwrite)
     paths = _paths(inputs or [], bool(texts))
+    target = output or "-"
+    format = output_format(target, to)
+    guard.will_write(output)
+    if ray is not None and (texts or output is None):
+        raise NestnerError("--ray tags files into a file: give FILE... and -o, not --text.")
     wanted: dict[str, Any] = {
         "threshold": _thresholds(each_of(threshold)),
         "labels": None if labels is None else each_of(labels),
         "nesting": nesting,
     }
-    writing: dict[str, Any] = {"overwrite": overwrite, "sentences": sentences}
-    if ray is not None:
-        from nestner.integrations.ray_data import predict_files
-
-        if terms:
-            raise NestnerError("--terms does not run on Ray. Leave out --ray.")
-        if texts or output is None:
-            raise NestnerError("--ray tags files into a file: give FILE... and -o, not --text.")
-        predict_files(
-            paths,
-            output,
-            DEFAULT_MODEL if model is None else model,
-            address=ray or None,
-            workers=threads,
-            revision=revision,
-            format=to,
-            reading=reading,
-            **wanted,
-            **writing,
-        )
-        return
-
-    tagger = tagger_of(model_name(model, terms), revision, threads, open_terms(terms, reading))
+    tagger = tagger_of(steps.model_name(model), revision, threads, steps.open(reading))
     if tagger.notice:
         log.info("%s", tagger.notice)
-    tagged = (
-        document
-        for group in _groups(texts or [], paths, reading)
-        for document in tagger.pipe(group, **wanted)
-    )
-    if output is None and to is None and not sentences and sys.stdout.isatty():
-        from nestner.views.terminal import draw_all
-
-        draw_all(tagged, tagger.labels)
+    if ray is None:
+        groups = _groups(texts or [], paths, reading)
+        tagged = (document for group in groups for document in tagger.pipe(group, **wanted))
     else:
-        columns = entity_csv.model_columns(tagger.finds_fragments, tagger.attributes)
-        columns += entity_csv.TERM_COLUMNS if terms else ()
-        target = output or "-"
-        write_documents(tagged, target, output_format(target, to), columns=columns, **writing)
+        from nestner.integrations.ray_data import pipe_on_ray
+
+        tagged = pipe_on_ray(tagger, paths, reading, ray or None, threads, **wanted)
+    with closing(tagged):
+        found = noting_no_match(tagged) if steps.terms else tagged
+        if output is None and to is None and not sentences and sys.stdout.isatty():
+            from nestner.views.terminal import draw_all
+
+            draw_all(found, tagger.labels)
+        else:
+            columns = tagger_columns(tagger)
+            write_documents(
+                found,
+                target,
+                format,
+                columns=columns,
+                labels=tagger.labels,
+                overwrite=overwrite,
+                sentences=sentences,
+            )
 
 
 def _thresholds(rules: list[str]) -> dict[str, float]:

@@ -9,10 +9,10 @@ from typing import Annotated
 import typer
 
 from nestner.cli.flags.groups import with_flag_groups
+from nestner.corpus_stats import corpus_stats
 from nestner.document import Document
 from nestner.errors import NestnerError, suggest
 from nestner.evaluation.agreement import TeamAgreement, annotator_agreement
-from nestner.evaluation.corpus_stats import corpus_stats
 from nestner.evaluation.data_checks import CHECKS, Finding, check_data
 from nestner.formats.api import ReadOptions, read_annotators, stream
 from nestner.log import log

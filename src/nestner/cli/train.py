@@ -1,6 +1,7 @@
 """`nestner train`."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Annotated
 
 from typer import Option
@@ -8,10 +9,8 @@ from typer import Option
 from nestner.cli.flags import training as options
 from nestner.cli.flags.groups import with_flag_groups
 from nestner.cli.flags.terms import open_terms
-from nestner.extras import require
 from nestner.formats.api import ReadOptions, stream, stream_texts
-from nestner.training.data.from_terms import from_terms
-from nestner.training.transfer.source_model import open_source
+from nestner.training.requests import train_model
 
 
 @with_flag_groups
@@ -45,19 +44,15 @@ def train(
     flags: dict[str, object] = {
         "encoder.name": encoder,
         "training.select_by": select_by,
-        "training.seed": run.seed,
         "training.refit": refit or None,
     }
     if attributes is not None:
         flags["head.attributes"] = [name.strip() for name in attributes.split(",")]
-    source = open_source(add_to, start_from)
-    config = settings.resolve(preset, flags, source.settings if source else None)
-    require("train", "Training")
-    run.destination.check_folder()
-    if not (listed := open_terms(terms, reading)):
-        run.train(data, data.read(reading), config, settings.threads, source=source)
-        return
-    texts = list(stream_texts(data.train, reading))
-    gold = None if data.dev is None else list(stream(data.dev, replace(reading, lines=False)))
-    documents, dev, config = from_terms(texts, gold, listed, config)
-    run.train(data, (documents, list(dev)), config, settings.threads, source=source)
+    if terms:
+        texts = stream_texts(data.train, reading)
+        gold = None if data.dev is None else stream(data.dev, replace(reading, lines=False))
+        request = run.request(texts, gold, settings, preset, flags)
+    else:
+        request = run.request(*data.streams(reading), settings, preset, flags)
+    listed = partial(open_terms, terms, reading)
+    data.print_summary(train_model(request, add_to=add_to, start_from=start_from, terms=listed))

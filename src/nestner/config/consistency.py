@@ -29,9 +29,6 @@ def check_consistency(config: Config) -> None:
         "boxes.lengths names a length twice.": (
             len(set(config.boxes.lengths)) < len(config.boxes.lengths)
         ),
-        "attributes cannot be learned from --terms, nor with head.abbreviations.": (
-            config.head.abbreviations and bool(names)
-        ),
         "an attribute is named twice.": len(set(names)) < len(names),
         "crf.groups names a label twice.": max(grouped.values(), default=0) > 1,
         f"crf.strategy = {config.crf.strategy!r} has no groups, and no encoder to share.": (

@@ -2,15 +2,20 @@
 
 import json
 import tomllib
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any, get_args, get_type_hints
 
 import msgspec
 
-from nestner.config.settings import FORMERLY, Config
+from nestner import guard
+from nestner.config.settings import Config
 from nestner.errors import NestnerError, suggest
+from nestner.migrate import migrate_settings
+
+# Their keys are the names of steps and tasks, which training checks.
+_OPEN_SECTIONS = ("steps", "tasks")
 
 
 def parse_assignment(assignment: str) -> tuple[str, Any]:
@@ -27,12 +32,6 @@ def parse_assignment(assignment: str) -> tuple[str, Any]:
 def as_settings(config: Config) -> dict[str, Any]:
     """Every setting under its dotted key."""
     return flatten(msgspec.to_builtins(config))
-
-
-def as_formerly(config: Config, stored: Collection[str]) -> Config:
-    """A model or a run that was `stored` without some keys goes on as it began."""
-    former = {key: value for key, value in FORMERLY.items() if key not in stored}
-    return with_settings(config, former, None)
 
 
 def as_toml(config: Config) -> str:
@@ -59,14 +58,13 @@ def with_ancestors(
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    from nestner.charsets import decode  # which is slow to import
+
     try:
-        raw = path.read_bytes()
-        is_utf16 = raw[:2] in (b"\xff\xfe", b"\xfe\xff")
-        return tomllib.loads(raw.decode("utf-16" if is_utf16 else "utf-8-sig"))
+        guard.reading(path)
+        return tomllib.loads(decode(path.read_bytes(), path))
     except OSError as error:
         raise NestnerError(f"cannot read the settings: {error.strerror}.", path) from None
-    except UnicodeDecodeError:
-        raise NestnerError("this is not UTF-8 text. Save it as UTF-8.", path) from None
     except tomllib.TOMLDecodeError as error:
         raise NestnerError(f"this is not valid TOML: {error}.", path) from None
 
@@ -86,12 +84,16 @@ def with_settings(
 ) -> Config:
     known = as_settings(config)
     sections = msgspec.to_builtins(config)
-    for key, value in settings.items():
+    for key, value in migrate_settings(settings).items():
+        section, name, *option = key.split(".") if "." in key else (key, "")
+        if section in _OPEN_SECTIONS and len(option) <= 1 and name:
+            config = _with_open_setting(config, key, value, file)
+            sections = msgspec.to_builtins(config)
+            continue
         if key not in known:
             same_name = [name for name in known if name.endswith(f".{key}")]
             hint = suggest(key, same_name or known)
             raise NestnerError(f"there is no setting {key!r}. {hint}", file)
-        section, name = key.split(".")
         sections[section][name] = value
         try:
             config = msgspec.convert(sections, Config)
@@ -103,3 +105,15 @@ def with_settings(
             cause = f"{key} cannot be {value!r}. {reason} See docs/settings.md."
             raise NestnerError(cause, file) from None
     return config
+
+
+def _with_open_setting(
+    config: Config, key: str, value: Any, file: str | PathLike[str] | None
+) -> Config:
+    section, name, *option = key.split(".")
+    table = getattr(config, section)
+    if option:
+        value = (table[name] if isinstance(table.get(name), dict) else {}) | {option[0]: value}
+    elif not isinstance(value, bool):
+        raise NestnerError(f"{key} is true or false, not {value!r}.", file)
+    return msgspec.structs.replace(config, **{section: table | {name: value}})

@@ -4,6 +4,8 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, field
 
+from nestner.text.rules import LATEST_RULES
+
 Count = Annotated[int, Meta(ge=1)]
 Rate = Annotated[float, Meta(ge=0, lt=1)]
 Share = Annotated[float, Meta(ge=0, le=1)]
@@ -14,23 +16,11 @@ Weight = Annotated[float, Meta(ge=0, le=1e9)]
 MetricName = Literal["overall", "flat", "nested", "inner", "outer", "nesting", "me", "ndt", "nst"]
 Strategy = Literal["per-label", "innermost", "outermost", "layering"]
 Suppression = Literal["blind", "per-class", "soft"]
+FormerWay = Literal["tokens cut alone", "layers not normalised", "norms decay"]
 
 NO_TRANSFORMER = "light"
 # These settings of training change when a run stops or where it runs, not what each step learns.
 PACING = ("max_minutes", "checkpoint_seconds", "device", "passes", "recompute", "refit")
-# What nestner did before each of these settings existed, and so what a file that lacks it means.
-FORMERLY = {
-    "boxes.rescore": False,
-    "embeddings.normalise_layers": False,
-    "embeddings.real_text": False,
-    "encoder.tidy_text": False,
-    "head.fragments": False,
-    "head.repeat_weight": 0.0,
-    "training.decay_transformer_norms": True,
-    "training.neighbour_loss_with_language_model": False,
-    "training.recase_rate": 0.0,
-    "training.trust_dev": True,
-}
 
 
 class Section(Struct, frozen=True, forbid_unknown_fields=True):
@@ -53,7 +43,7 @@ class EncoderConfig(Section, frozen=True):
     word_dropout: Rate = 0.05
     feature_dropout: Rate = 0.3
     window_tokens: Annotated[int, Meta(ge=16)] = 384
-    tidy_text: bool = True
+    text_rules: Annotated[int, Meta(ge=0, le=LATEST_RULES)] = LATEST_RULES
 
 
 class EmbeddingsConfig(Section, frozen=True):
@@ -66,14 +56,14 @@ class EmbeddingsConfig(Section, frozen=True):
     transformer: Literal["tuned", "frozen", "inner-outer", "static"] = "tuned"
     last_layers: Count = 1
     layer_pooling: Literal["concatenate", "mean"] = "concatenate"
-    normalise_layers: bool = True
-    real_text: bool = True
     tuned_layers: Count | None = None
     transformer_dropout: bool = True
     max_pieces: Annotated[int, Meta(ge=16)] = 256
     static_dimensions: Count = 64
     # None means "if the training text is often typed in capitals".
     lower_capitals: bool | None = None
+    # Only `migrate` sets this, for a transformer that an earlier release began to train.
+    former_ways: tuple[FormerWay, ...] = ()
 
 
 class HeadConfig(Section, frozen=True):
@@ -145,9 +135,7 @@ class TrainingConfig(Section, frozen=True):
     frozen_epochs: Size = 0
     inner_outer_epochs: Count = 1
     weight_decay: Weight = 0.01
-    decay_transformer_norms: bool = False
     neighbour_loss_weight: Weight = 0.3
-    neighbour_loss_with_language_model: bool = True
     join_rate: Rate = 0.15
     recase_rate: Share = 0.0
     example_tokens: Count = 20

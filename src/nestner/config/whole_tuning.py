@@ -5,7 +5,7 @@ from collections.abc import Collection
 from nestner.config.keys import with_settings
 from nestner.config.settings import Config
 
-SWITCH = "training.tune_whole"
+_SWITCH = "training.tune_whole"
 # Above this a run takes hours on a CPU, where the two phases take minutes.
 _MOST_TOKENS = 20_000
 # The table of subwords stays as it is: few of its rows would be seen, and it is the largest part.
@@ -24,24 +24,24 @@ _EPOCHS_OF_SECOND_PHASE = 2
 _UPDATES = 200
 
 
-def as_asked(config: Config, given: Collection[str]) -> Config:
+def with_implied_settings(config: Config, given: Collection[str]) -> Config:
     """`given` has the settings that the user named, which stand."""
     choice, implied = config.training.tune_whole, dict[str, object]()
     if choice is None and not _OF_TWO_PHASES.isdisjoint(given):
-        implied = {SWITCH: False}
+        implied = {_SWITCH: False}
     elif choice is None:
         implied = {"training.epochs": None}
-    elif choice and SWITCH in given:
+    elif choice and _SWITCH in given:
         implied = {**_SHAPE, "training.epochs": None}
     return with_settings(config, {k: v for k, v in implied.items() if k not in given}, None)
 
 
-def as_suits(config: Config, tokens: int) -> Config:
+def for_corpus_size(config: Config, tokens: int) -> Config:
     """A small corpus gets a few hundred updates, whatever its size."""
     if config.training.tune_whole is None:
         if tokens > _MOST_TOKENS:
-            return in_two_phases(config)
-        config = with_settings(config, {SWITCH: True, **_SHAPE}, None)
+            return _in_two_phases(config)
+        config = with_settings(config, {_SWITCH: True, **_SHAPE}, None)
     if not (training := config.training).tune_whole:
         return config
     batch = training.batch_tokens or max(8, min(round(2 * tokens**0.5), 800))
@@ -49,6 +49,6 @@ def as_suits(config: Config, tokens: int) -> Config:
     return with_settings(config, {"training.batch_tokens": batch, "training.epochs": epochs}, None)
 
 
-def in_two_phases(config: Config) -> Config:
+def _in_two_phases(config: Config) -> Config:
     epochs = config.training.epochs or _EPOCHS_OF_SECOND_PHASE
-    return with_settings(config, {SWITCH: False, "training.epochs": epochs}, None)
+    return with_settings(config, {_SWITCH: False, "training.epochs": epochs}, None)

@@ -1,6 +1,6 @@
 """What decoders have in common: each drives a network's graphs, in PyTorch or in ONNX Runtime."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,8 +14,7 @@ RunGraph = Callable[[str, Arrays], list[NDArray[Any]]]
 class ScoredSpan(NamedTuple):
     """A label's probability on the tokens `first` to `last` of one window of a batch.
 
-    `gaps` are the runs of tokens that it leaves out, end exclusive. `chances` are those of
-    `ModelSpec.outcomes`.
+    `gaps` are the runs of tokens that it leaves out, end exclusive.
     """
 
     window: int
@@ -24,7 +23,6 @@ class ScoredSpan(NamedTuple):
     label: int
     score: float
     gaps: tuple[tuple[int, int], ...] = ()
-    chances: Sequence[float] = ()
 
 
 def rounded(scores: NDArray[Any]) -> NDArray[np.float64]:

@@ -7,14 +7,15 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from nestner.architectures.boxes.decoder import detect
+from nestner.architectures.registry import architecture_of
 from nestner.config.settings import BoxesConfig, Config
+from nestner.decoding.scores import calibrated
 from nestner.document import Document
 from nestner.errors import NestnerError
 from nestner.evaluation.metrics import score_metric
 from nestner.evaluation.score import Score
 from nestner.inference.model import Model
 from nestner.inference.pipeline import annotate
-from nestner.inference.scores import calibrated
 from nestner.text.windows import Window
 
 
@@ -28,7 +29,7 @@ class Box(NamedTuple):
 
 
 def require_boxes(config: Config) -> None:
-    if config.head.architecture != "boxes":
+    if not architecture_of(config).has_boxes:
         raise NestnerError("this analysis needs a model of the preset br, br-interval or bbc.")
 
 

@@ -12,9 +12,9 @@ from nestner.evaluation.api import evaluate
 from nestner.evaluation.runs import RunResult
 from nestner.experiments.workspace import Workspace
 from nestner.formats.api import write
-from nestner.inference.folder import read_spec
 from nestner.inference.tagger import load
 from nestner.log import log
+from nestner.storage.folder import read_spec
 
 
 def compare_presets(

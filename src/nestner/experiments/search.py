@@ -17,8 +17,8 @@ from nestner.config.settings import Config
 from nestner.errors import NestnerError
 from nestner.experiments.space import Range, Space
 from nestner.experiments.workspace import Workspace
-from nestner.export.destination import Destination
 from nestner.log import log
+from nestner.storage.destination import Destination
 from nestner.training.loop import DivergedError
 
 BEST_SETTINGS = "best.toml"

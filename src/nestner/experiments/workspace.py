@@ -14,10 +14,10 @@ from nestner.document import Document
 from nestner.errors import NestnerError
 from nestner.evaluation.api import evaluate
 from nestner.evaluation.report import Report
-from nestner.export.destination import Destination
-from nestner.inference.folder import CONFIG_FILE
 from nestner.inference.tagger import load
 from nestner.log import log
+from nestner.storage.destination import Destination
+from nestner.storage.folder import CONFIG_FILE
 from nestner.training.data.corpus import fingerprint, split_off_dev
 
 FORMAT_VERSION = 1

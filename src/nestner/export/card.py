@@ -6,6 +6,9 @@ import re
 from nestner.config.keys import as_toml
 from nestner.config.spec import ModelSpec
 from nestner.evaluation.report import Report
+from nestner.steps.linking import Linking
+from nestner.steps.linking.learned import CARD_SENTENCE
+from nestner.steps.registry import steps_of
 from nestner.views.escaping import printable
 
 _TEMPLATE = """\
@@ -44,7 +47,7 @@ print(tagger("Your text.").entities)
 
 - It knows only the labels above, and only text like its training data.
 - It returns entities that score {spec.threshold} or more, have at most {spec.longest_entity} \
-tokens, start and end on token boundaries, and stay within a paragraph.{rivals}{repeats}
+tokens, start and end on token boundaries, and stay within a paragraph.{of_steps}
 - {privacy} That is not anonymisation, since a model's scores can still hint at what it was \
 trained on.
 {credit}"""
@@ -74,9 +77,9 @@ def model_card(spec: ModelSpec, report: Report, origin: str, *, has_dev: bool = 
         if error is None
         else f"Here its scores are {100 * error:.1f} points from their precision, on average.",
         training=f"{origin}\n\n{_settings(spec)}",
-        rivals=_rivals(spec),
-        repeats="\n- A score also depends on the other uses of the same string in its document."
-        * bool(spec.repeat_weight),
+        of_steps="".join(
+            f"\n- {as_markdown_text(limit)}" for step in steps_of(spec) for limit in step.limits()
+        ),
         privacy=_privacy(spec),
         credit=f"\n## Credit\n\n{card.credit.strip()}\n" if card.credit else "",
     )
@@ -98,14 +101,13 @@ def _settings(spec: ModelSpec) -> str:
     return "\n\n".join(f"```toml\n{as_toml(each.settings)}```" for each in spec.single_models())
 
 
-def _rivals(spec: ModelSpec) -> str:
-    if not spec.disjoint_labels:
-        return ""
-    labels = ", ".join(map(as_markdown_text, spec.disjoint_labels))
-    return f"\n- As in its data, none of these labels overlaps itself: {labels}."
-
-
 def _privacy(spec: ModelSpec) -> str:
+    if any(Linking.name in each.learned_steps for each in spec.single_models()):
+        return f"{_stored_words(spec)} {CARD_SENTENCE}"
+    return _stored_words(spec)
+
+
+def _stored_words(spec: ModelSpec) -> str:
     embeddings = [each.settings.embeddings for each in spec.single_models()]
     if any(each.vectors for each in embeddings):
         return (
@@ -124,4 +126,4 @@ def _score_row(name: str, score: dict[str, float | None]) -> str:
 
 
 def as_markdown_text(label: str) -> str:
-    return re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", printable(label))
+    return re.sub(r"[!-&(-+/<-@\[-`{-~]|[.:](?=\S)", r"\\\g<0>", printable(label))

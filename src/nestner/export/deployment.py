@@ -14,11 +14,11 @@ from nestner.evaluation.api import evaluate
 from nestner.evaluation.report import Report
 from nestner.export.calibration import judging_own_labels, predictions
 from nestner.export.card import model_card, origin_in
-from nestner.export.destination import Destination
 from nestner.features.hashed import forget_hashes
-from nestner.inference.folder import CARD_FILE, read_model
 from nestner.inference.model import exported_model
 from nestner.log import log
+from nestner.storage.destination import Destination
+from nestner.storage.folder import CARD_FILE, read_model
 
 
 class Measured(NamedTuple):

@@ -12,12 +12,12 @@ from nestner.evaluation.api import evaluate
 from nestner.evaluation.report import Report
 from nestner.export.calibration import calibrate, judging_own_labels
 from nestner.export.card import model_card
-from nestner.export.destination import Destination
 from nestner.inference.ensemble import ensemble_spec
-from nestner.inference.folder import read_model
 from nestner.inference.model import exported_model
-from nestner.inference.tagger import locate
 from nestner.log import log
+from nestner.storage.destination import Destination
+from nestner.storage.folder import read_model
+from nestner.storage.locate import locate
 
 
 def write_ensemble(

@@ -17,13 +17,13 @@ from nestner.features.batch import Featurize
 from nestner.inference.runtime import OnnxGraphs
 from nestner.networks.embeddings.embedding import Embedding
 from nestner.networks.graph import Graph, frozen_graph
+from nestner.tasks.task import task_features
 from nestner.text.windows import whole_paragraphs
 
 _OPSET = 17
 # No two axes have the same size, so that a mix-up cannot go unnoticed.
 _SAMPLE = list(whole_paragraphs(Document("a bb\nc d eeeeeeeeeee\n\na b f")))
 _SAMPLE_SPANS = np.array([[0, 0, 1], [0, 2, 2], [1, 0, 2], [1, 1, 1]], dtype=np.int64)
-_SAMPLE_MENTIONS = np.array([[0, 0, 1, 1, 1, 2, 4], [0, 0, 1, 2, 3, 4, 5]] * 2, dtype=np.int64)
 OTHER_SAMPLE = [next(whole_paragraphs(Document("The test 1. " * size))) for size in (1, 9, 2)]
 
 _PER_TOKEN = ("windows", "tokens")
@@ -41,7 +41,6 @@ _AXES = {
     **dict.fromkeys(("pieces", "piece_mask"), ("segments", "pieces")),
     **dict.fromkeys(("piece_places", "piece_words"), ("windows", "own_pieces")),
     **dict.fromkeys(("spans", "scores", "boxes", "probabilities", "offsets"), ("spans",)),
-    **dict.fromkeys(("mentions", "span_labels"), ("spans",)),
     "transitions": (),
     "grid": ("windows", "tokens", "tokens"),
 }
@@ -49,7 +48,7 @@ _AXES = {
 
 def export_network(network: Network, featurize: Featurize) -> dict[str, bytes]:
     sample = {**featurize(_SAMPLE), "spans": _SAMPLE_SPANS, "boxes": _SAMPLE_SPANS}
-    sample |= {"mentions": _SAMPLE_MENTIONS, "span_labels": _SAMPLE_SPANS[:, 0]}
+    sample |= task_features(network.tasks, _SAMPLE)
     return _export(network.compact().graphs(), sample)
 
 
@@ -75,11 +74,13 @@ def _export(graphs: Mapping[str, Graph], sample: Arrays) -> dict[str, bytes]:
     tensors = {name: torch.from_numpy(array) for name, array in sample.items()}
     exported = {}
     for name, graph in graphs.items():
+        tensors |= graph.samples
         # An input that no graph has given is a state of the same shape as the first input.
         inputs = tuple(tensors.get(key, tensors[graph.inputs[0]].clone()) for key in graph.inputs)
         axes = {
             key: dict(enumerate(_AXES.get(key, _PER_TOKEN))) for key in graph.inputs + graph.outputs
         }
+        axes |= {key: {0: f"rows_of_{key}"} for key in graph.samples}
         content = io.BytesIO()
         with torch.no_grad(), warnings.catch_warnings():
             # The tracing exporter is the one that handles LSTMs of any length. It warns about

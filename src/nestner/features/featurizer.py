@@ -9,9 +9,9 @@ from nestner.config.stack import transformer_mode
 from nestner.decoding.graphs import Arrays
 from nestner.features.batch import Batch, Tokens, batch_of, token_count
 from nestner.features.characters import Alphabet, letters
-from nestner.features.cues import cues
 from nestner.features.hashed import hashed_rows
 from nestner.features.vocabulary import Vocabulary
+from nestner.text.rules import MENDING
 
 VOCABULARY_FILE = "vocabulary.json"
 ALPHABET_FILE = "alphabet.json"
@@ -30,14 +30,12 @@ def lookup_files(config: Config) -> list[str]:
 
 class Featurizer:
     def __init__(self, config: Config, files: Mapping[str, bytes]) -> None:
-        chosen, tidies = config.embeddings, config.encoder.tidy_text
+        chosen, tidies = config.embeddings, config.encoder.text_rules >= MENDING
         lower = bool(chosen.lower_capitals)
         self._steps: list[Callable[[Batch], Arrays]] = [Batch.arrays]
         self._length: Callable[[Tokens], int] = token_count
         if chosen.hashed:
             self._steps.append(partial(hashed_rows, table_rows=config.encoder.table_rows))
-        if config.head.attributes:
-            self._steps.append(cues)
         if chosen.character_units:
             self._steps.append(letters)
         if chosen.vectors:

@@ -18,7 +18,8 @@ _pack_row = Struct(f"={_WORD_PIECES}i").pack
 
 class Subwords:
     def __init__(self, tokenizer_json: str, config: EmbeddingsConfig) -> None:
-        self._tokenizer, self._real_text = SubwordTokenizer(tokenizer_json), config.real_text
+        self._tokenizer = SubwordTokenizer(tokenizer_json)
+        self._real_text = "tokens cut alone" not in config.former_ways
         self._lower_capitals = lower_capitals = bool(config.lower_capitals)
         self._opening, self._closing = self._tokenizer.frame()
         self._room = config.max_pieces - len(self._opening) - len(self._closing)

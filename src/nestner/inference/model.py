@@ -1,6 +1,6 @@
 """A model that is ready to run: its spec, its inputs and its graphs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -8,19 +8,20 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from nestner.architectures.registry import architecture_of
-from nestner.architectures.span.decoder import with_chances
+from nestner.architectures.registry import architecture_of, parts_of
 from nestner.config.spec import ModelSpec, Part
 from nestner.config.stack import frozen_embeddings
-from nestner.decoding.graphs import Arrays, RunGraph, ScoredSpan
+from nestner.decoding.graphs import Arrays, RunGraph
+from nestner.decoding.scores import calibrated, own_threshold
 from nestner.errors import NestnerError
 from nestner.features.batch import Featurize, Tokens
 from nestner.features.featurizer import Featurizer
 from nestner.inference.ensemble import Ensemble
-from nestner.inference.finder import Finder
-from nestner.inference.folder import CONFIG_FILE, files_of, graph_file, graph_names, read_model
+from nestner.inference.finder import EncodedBatch, Finder, Found
 from nestner.inference.runtime import OnnxGraphs
-from nestner.inference.scores import calibrated, own_threshold
+from nestner.storage.folder import CONFIG_FILE, files_of, graph_file, graph_names, read_model
+from nestner.tasks.registry import tasks_of
+from nestner.tasks.task import Answers, Task, first_outputs, task_features
 
 
 @dataclass(frozen=True)
@@ -32,31 +33,55 @@ class Model:
     def length(self, window: Tokens) -> int:
         return self.featurize.length(window)
 
-    def find(self, windows: Sequence[Tokens], threshold: float) -> Iterator[tuple[str, ScoredSpan]]:
-        """The union of what the model's networks find in a batch, with the labels' names."""
-        features, curve = self.featurize(windows), self.spec.calibration
-        lowest = own_threshold(threshold, curve)
-        for prefix, spec in self._parts:
-            run = partial(self._run_part, prefix)
-            for span in architecture_of(spec.settings).decode(run, features, spec, lowest):
-                if (score := calibrated(span.score, curve)) >= threshold:
-                    yield spec.labels[span.label], span._replace(score=score)
-
-    def chances(
-        self, windows: Sequence[Tokens], spans: Sequence[tuple[str, ScoredSpan]]
-    ) -> list[Sequence[float]]:
-        numbers = {label: number for number, label in enumerate(self.spec.labels)}
-        own = [span._replace(label=numbers.get(label, len(numbers))) for label, span in spans]
-        features = self.featurize(windows)
-        states = self.run("tokens", features)[0]
-        return [span.chances for span in with_chances(self.run, features, states, own)]
+    def read(self, windows: Sequence[Tokens]) -> EncodedBatch:
+        return _Batch(self, {**self.featurize(windows), **task_features(self.tasks, windows)})
 
     @cached_property
-    def _parts(self) -> list[Part]:
-        return self.spec.parts()
+    def parts(self) -> list[Part]:
+        return parts_of(self.spec)
 
-    def _run_part(self, prefix: str, graph: str, inputs: Arrays) -> list[NDArray[Any]]:
-        return self.run(prefix + graph, inputs)
+    @cached_property
+    def tasks(self) -> list[Task]:
+        return tasks_of(self.spec)
+
+
+class _Batch:
+    def __init__(self, model: Model, features: Arrays) -> None:
+        self._model, self._features = model, features
+        # The tasks and the decoder share the outputs of the first graph.
+        self._shared: dict[str, list[NDArray[Any]]] = {}
+        self._for_tasks = features
+        if model.tasks:
+            first = architecture_of(model.spec.settings).graphs(model.spec)[0]
+            outputs = self._shared[first] = model.run(first, features)
+            named = zip(first_outputs(model.tasks), outputs, strict=True)
+            self._for_tasks = {**features, **dict(named)}
+
+    def spans(self, threshold: float) -> list[Found]:
+        """The union of what the model's networks and tasks find."""
+        model, found = self._model, []
+        curve = model.spec.calibration
+        lowest = own_threshold(threshold, curve)
+        for prefix, spec in model.parts:
+            run = partial(self._run, prefix)
+            spans = architecture_of(spec.settings).decode(run, self._features, spec, lowest)
+            for task in model.tasks:
+                spans += task.spans(run, self._for_tasks, spec, lowest)
+            for span in spans:
+                if (score := calibrated(span.score, curve)) >= threshold:
+                    found.append((spec.labels[span.label], span._replace(score=score)))
+        return found
+
+    def answers(self, spans: Sequence[Found]) -> dict[str, Answers]:
+        model = self._model
+        if not (spans and model.tasks):
+            return {}
+        numbers = {label: number for number, label in enumerate(model.spec.labels)}
+        own = [span._replace(label=numbers.get(label, len(numbers))) for label, span in spans]
+        return {task.name: task.answers(model.run, self._for_tasks, own) for task in model.tasks}
+
+    def _run(self, prefix: str, graph: str, inputs: Arrays) -> list[NDArray[Any]]:
+        return self._shared.get(graph) or self._model.run(prefix + graph, inputs)
 
 
 @dataclass(frozen=True)
@@ -96,7 +121,7 @@ def exported_model(spec: ModelSpec, files: dict[str, bytes], folder: Path = Path
 
 def _check_labels(spec: ModelSpec, graphs: OnnxGraphs, folder: Path) -> None:
     architecture = architecture_of(spec.settings)
-    for prefix, part in spec.parts():
+    for prefix, part in parts_of(spec):
         classes = architecture.classes(part)
         if graphs.last_axes(prefix + architecture.graphs(part)[-1], len(classes)) != classes:
             cause = f"it lists {len(spec.labels)} labels, but the network has another number."

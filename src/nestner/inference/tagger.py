@@ -1,69 +1,78 @@
 """Loading a model, and tagging text with it."""
 
 import os
-import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache
+from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from nestner import guard
-from nestner.document import Document
+from nestner.config.spec import ModelSpec
+from nestner.document import AttributeValue, Document
 from nestner.errors import NestnerError
-from nestner.inference.attributes import qualified
-from nestner.inference.finder import Finder, NoModel
-from nestner.inference.folder import CARD_FILE, CONFIG_FILE
-from nestner.inference.model import open_model
-from nestner.inference.pipeline import annotate
+from nestner.formats.options import ReadOptions
+from nestner.inference.finder import Finder
+from nestner.inference.model import exported_model, open_model
+from nestner.inference.pipeline import Pipeline
 from nestner.inference.selection import Nesting, Selection, Thresholds
-from nestner.inference.term_matches import with_matches
-from nestner.log import log
+from nestner.steps.added import added_steps
+from nestner.steps.registry import steps_of
+from nestner.steps.step import Step
+from nestner.storage.folder import learned_file, read_model
+from nestner.storage.locate import DEFAULT_MODEL, locate
+from nestner.tasks.attributes import Attributes
+from nestner.tasks.fragments import Fragments
 
 if TYPE_CHECKING:
-    from nestner.steps.terms.lookup import TermFiles, Terms
+    from nestner.steps.terms.lookup import TermFiles
 
 Text = str | Document | Mapping[str, Any]
 
-DEFAULT_MODEL = "genia"
-_BUNDLED = Path(__file__).parent.parent / "bundled"
-# Any other name may have meant a user's own folder before it was bundled, and then still does.
-_FIRST_BUNDLED = ("genia", "germeval", "litbank")
-_HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 _MOST_DEFAULT_THREADS = 8
 _SHORT_LIST = 256
+_THRESHOLD_WITHOUT_MODEL = 0.5
 
 
 class Tagger:
-    """A trained model, as `nestner.load` and `nestner.train` return it. Threads may share it."""
+    """A model and its steps, as `nestner.load` and `nestner.train` return them.
 
-    _terms: "Terms | None" = None
+    Threads may share it. Its pickle holds the model folder's path and checksums, not the weights.
+    """
 
     def __init__(
-        self, folder: Path | None, name: str, threads: int | None, terms: "Terms | None" = None
+        self, folder: Path | None, name: str, threads: int | None, steps: Sequence[Step] = ()
     ) -> None:
-        self._name, self._terms = name, terms
-        self._threads = thread_count(threads)
-        self._folder = folder and folder.resolve()
-        self._model = open_model(folder) if folder else NoModel()
-        self._spec = self._model.spec
+        self._name, self._threads = name, thread_count(threads)
+        self._folder, self._added = folder and folder.resolve(), tuple(steps)
+        self._learned: dict[str, bytes | None] = {}
+        self._spec: ModelSpec | None = None
         if folder:
-            for file in (CONFIG_FILE, CARD_FILE, *self._spec.sha256):
-                guard.reading(folder / file)
+            self._spec, files = read_model(folder)
+            self._model = exported_model(self._spec, files, folder)
+            self._learned = {step.name: learned_file(step.name, files) for step in steps}
 
     def __getstate__(self) -> dict[str, Any]:
         """The spec holds the files' checksums, so a cache keyed on the pickle sees a new model."""
-        return {name: value for name, value in vars(self).items() if name != "_model"}
+        return {k: value for k, value in vars(self).items() if k not in ("_model", "_pipeline")}
 
     @cached_property
-    def _model(self) -> Finder:
+    def _model(self) -> Finder | None:
         """An unpickled tagger opens its folder on first use: an error sooner would hang a pool."""
-        model = _reopened(self._folder, repr(self._spec)) if self._folder else NoModel()
-        if model.spec != self._spec:
+        model = _reopened(self._folder, repr(self._spec)) if self._folder else None
+        if model and model.spec != self._spec:
             raise NestnerError(
                 "the model has changed since it was loaded. Load it again.", self._folder
             )
         return model
+
+    @cached_property
+    def _pipeline(self) -> Pipeline:
+        steps = steps_of(self._spec) if self._spec else []
+        for step in self._added:
+            learned = self._learned.get(step.name)
+            steps.append(step.with_learned(learned) if learned else step)
+        return Pipeline(self._model, steps)
 
     @property
     def name(self) -> str:
@@ -72,28 +81,48 @@ class Tagger:
 
     @property
     def labels(self) -> tuple[str, ...]:
-        own = self._spec.labels
-        return (*own, *(n for n in self._terms.labels if n not in own)) if self._terms else own
+        """The model's labels, and then those of its lists of terms."""
+        return self._pipeline.labels
 
     @property
-    def attributes(self) -> Mapping[str, tuple[str | bool, ...]]:
-        """The attributes that the model has learned, each with its values."""
-        return {each.name: each.values for each in self._spec.attributes}
+    def attributes(self) -> Mapping[str, tuple[AttributeValue, ...]]:
+        """The attributes that it gives entities, each with its values."""
+        learned = Attributes.of(self._spec) if self._spec else None
+        attributes = {each.name: each.values for each in learned.attributes} if learned else {}
+        for step in self._pipeline.steps:
+            attributes |= step.attributes
+        return attributes
+
+    @property
+    def tasks(self) -> tuple[str, ...]:
+        """What its network learned besides spans, such as "attributes"."""
+        return tuple(task.name for task in self._pipeline.tasks)
+
+    @property
+    def steps(self) -> tuple[str, ...]:
+        """What is done to a document after the network, in order, such as "terms"."""
+        return tuple(step.name for step in self._pipeline.steps)
 
     @property
     def finds_fragments(self) -> bool:
         """Whether the model has learned discontinuous entities."""
-        return self._spec.fragments
+        return Fragments.name in self.tasks
 
     @property
     def threshold(self) -> float:
         """The lowest score that is returned by default, chosen on dev data."""
-        return self._spec.threshold
+        return self._spec.threshold if self._spec else _THRESHOLD_WITHOUT_MODEL
 
     @property
     def notice(self) -> str:
         """What the model's author wants its users to know, if anything."""
-        return self._spec.settings.card.notice
+        return self._spec.settings.card.notice if self._spec else ""
+
+    @property
+    def digest(self) -> str:
+        """A checksum that changes with the model's weights and settings, and with its lists."""
+        of_steps = b"".join(step.name.encode() + step.digest() for step in self._added)
+        return sha256(repr(self._spec).encode() + of_steps).hexdigest()
 
     def __call__(
         self,
@@ -131,17 +160,21 @@ class Tagger:
         # A short list, such as a server's batch, is wanted whole.
         is_short = isinstance(texts, list) and len(texts) <= _SHORT_LIST
         given = list(documents) if is_short else documents
-        found = annotate(given, self._model, selection.lowest, self._threads)
-        return selection.of(self._with_terms(found))
-
-    def _with_terms(self, tagged: Iterator[Document]) -> Iterator[Document]:
-        return with_matches(self._terms, tagged, self._model) if self._terms else tagged
+        return selection.of(self._pipeline.annotate(given, selection.lowest, self._threads))
 
     def qualify(self, documents: Iterable[Document]) -> Iterator[Document]:
-        """Keep the documents' own entities, and give them the model's attributes for theirs."""
+        """Keep the documents' own entities, and say what this tagger says about them.
+
+        Their own attributes, concepts and links are dropped first.
+        """
         if isinstance(documents, str | Document):
             raise NestnerError("qualify takes many documents. For one: qualify([document]).")
-        return qualified(map(_annotated, documents), self._model)
+        if not self._pipeline.describes:
+            raise NestnerError(
+                "this model has learned no attributes. Train one with --attributes, or load it "
+                "with negation=True."
+            )
+        return self._pipeline.qualify(map(_checked, documents))
 
     def __repr__(self) -> str:
         return f"<Tagger {self.name!r}: {', '.join(self.labels)}>"
@@ -153,7 +186,7 @@ def _reopened(folder: Path, spec: str) -> Finder:
     return open_model(folder)
 
 
-def _annotated(document: Document) -> Document:
+def _checked(document: Document) -> Document:
     if not isinstance(document, Document):
         raise NestnerError(f"qualify takes documents with entities, not {document!r:.40}.")
     return document
@@ -187,62 +220,34 @@ def load(
     threads: int | None = None,
     revision: str | None = None,
     terms: "TermFiles | None" = None,
+    link: "TermFiles | None" = None,
+    negation: bool | str | os.PathLike[str] = False,
+    term_columns: str = "",
 ) -> Tagger:
     """Load a bundled model by name, a model folder, or `org/model` from the Hugging Face Hub.
 
     `threads` defaults to the available cores, up to 8. `revision` is for Hub models.
     `terms` names lists to look up too: a file, several, or one for each label, as in
     {"Drug": "drugs.txt"}. With None for the model, they work alone.
+    `link` names vocabularies in the same way, whose concepts the entities get.
+    `negation` marks `Negated` and `Uncertain` by rule. It may name a file of your own cues.
+    `term_columns` says which column of a list is which, as in "term=2,id=1".
     """
-    if terms is None:
-        return tagger_of(model, revision, threads, None)
-    from nestner.formats.options import ReadOptions
-    from nestner.steps.terms.lookup import Terms, labelled_files
-
-    return tagger_of(model, revision, threads, Terms.read(labelled_files(terms), ReadOptions()))
+    steps = added_steps(terms, link, negation, ReadOptions(term_columns=term_columns or ()))
+    return tagger_of(model, revision, threads, steps)
 
 
 def tagger_of(
     model: str | os.PathLike[str] | None,
     revision: str | None,
     threads: int | None,
-    terms: "Terms | None",
+    steps: Sequence[Step],
 ) -> Tagger:
     if model is not None:
-        return Tagger(locate(model, revision), os.fspath(model), threads, terms)
-    if terms is None or revision is not None:
+        return Tagger(locate(model, revision), os.fspath(model), threads, steps)
+    if not any(step.labels for step in steps) or revision is not None:
         raise NestnerError("name a model. Only a list of terms works without one.")
-    return Tagger(None, "terms", threads, terms)
-
-
-def locate(model: str | os.PathLike[str], revision: str | None = None) -> Path:
-    """The folder of a model, which is downloaded first if it is on the Hub."""
-    path = Path(model)
-    bundled = sorted(config.parent.name for config in _BUNDLED.glob(f"*/{CONFIG_FILE}"))
-    if isinstance(model, str) and model in bundled:
-        if not (path / CONFIG_FILE).exists():
-            path = _BUNDLED / model
-        elif model in _FIRST_BUNDLED:
-            raise NestnerError(
-                f"{model!r} is both a bundled model and a folder here. "
-                f"Write ./{model} for the folder, or rename it to use the bundled model."
-            )
-        else:
-            log.warning("%r is the folder here. Rename it to use the bundled model.", model)
-    elif isinstance(model, str) and _HUB_ID.fullmatch(model) and not path.parent.exists():
-        # With the parent folder at hand this is a mistyped path, which must not leave the machine.
-        from nestner.inference.hub import download
-
-        return download(model, revision)
-    if not path.is_dir():
-        raise NestnerError(
-            f"there is no such model folder. Give a folder that `nestner train` wrote, "
-            f"a Hub id such as org/model, or a bundled model: {', '.join(bundled)}.",
-            model,
-        )
-    if revision is not None:
-        raise NestnerError("a revision applies only to a model on the Hugging Face Hub.", model)
-    return path
+    return Tagger(None, "terms", threads, steps)
 
 
 def thread_count(asked: int | None, most: int = _MOST_DEFAULT_THREADS) -> int:

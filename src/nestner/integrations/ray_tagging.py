@@ -23,9 +23,9 @@ from rich.progress import Progress
 
 from nestner.document import Document
 from nestner.errors import NestnerError
-from nestner.inference.folder import CONFIG_FILE, model_files, read_spec
 from nestner.inference.tagger import Tagger
 from nestner.integrations.ray_cluster import connected
+from nestner.storage.folder import CONFIG_FILE, model_files
 
 # A few seconds of work: little to repeat after a worker dies, and much next to Ray's overhead.
 _SHARD_CHARACTERS = 250_000
@@ -35,7 +35,7 @@ _EXCEPTION_LINE = re.compile(r"^[\w.]*(?:Error|Exception): .+", re.MULTILINE)
 
 def tag_on_ray(
     documents: Iterable[Document],
-    folder: Path,
+    tagger: Tagger,
     threshold: float | None,
     address: str | None,
     workers: int | None,
@@ -46,7 +46,7 @@ def tag_on_ray(
     with connected(address), _quiet_ray_data():
         try:
             blocks = [ray.put(_block(*shard)) for shard in enumerate(chain(first, shards))]
-            results = _checked(_tagged_blocks(blocks, folder, threshold, workers), len(blocks))
+            results = _checked(_tagged_blocks(blocks, tagger, threshold, workers), len(blocks))
             with _progress() as progress:
                 for shard in progress.track(results, len(blocks), description="Tagging"):
                     yield from shard
@@ -61,14 +61,15 @@ def tag_on_ray(
 
 
 class TaggingWorker:
-    """Loads the model once, from the bytes that the driver sent."""
+    """Loads the model once, from the bytes and the steps that the driver sent."""
 
     def __init__(self, model: Any, threshold: float | None) -> None:
         self._threshold = threshold
+        files, steps = ray.get(model)
         with TemporaryDirectory() as folder:
-            for name, content in ray.get(model).items():
+            for name, content in files.items():
                 Path(folder, name).write_bytes(content)
-            self._tagger = Tagger(Path(folder), "model", threads=1)
+            self._tagger = Tagger(Path(folder) if files else None, "model", 1, steps)
 
     def __call__(self, block: Any) -> Any:
         return pyarrow.concat_tables(
@@ -98,10 +99,12 @@ def _rows(block: Any) -> Iterator[tuple[int, list[Document]]]:
 
 
 def _tagged_blocks(
-    blocks: list[Any], folder: Path, threshold: float | None, workers: int | None
+    blocks: list[Any], tagger: Tagger, threshold: float | None, workers: int | None
 ) -> Iterator[Any]:
-    names = [CONFIG_FILE, *model_files(read_spec(folder))]
-    model = {name: (folder / name).read_bytes() for name in names}
+    files = {}
+    if tagger._folder and tagger._spec:
+        names = [CONFIG_FILE, *model_files(tagger._spec)]
+        files = {name: (tagger._folder / name).read_bytes() for name in names}
     most = min(len(blocks), workers or len(blocks))
     cores = int(ray.available_resources().get("CPU", 1))
     dataset = ray.data.from_arrow_refs(blocks)
@@ -109,7 +112,7 @@ def _tagged_blocks(
     dataset.context.enable_progress_bars = False
     yield from dataset.map_batches(
         TaggingWorker,
-        fn_constructor_args=(ray.put(model), threshold),
+        fn_constructor_args=(ray.put((files, tagger._added)), threshold),
         compute=ray.data.ActorPoolStrategy(
             min_size=1, initial_size=max(1, min(most, cores)), max_size=most
         ),

@@ -13,7 +13,10 @@ from nestner.networks.embeddings.embedding import Embedding, Tensors, per_token
 
 
 class Graph(nn.Module):
-    """`compute` uses the weights of `owner`, and turns the named inputs into the outputs."""
+    """`compute` uses the weights of `owner`, and turns the named inputs into the outputs.
+
+    `samples` are for the export: an example of each input that no batch and no other graph gives.
+    """
 
     def __init__(
         self,
@@ -21,9 +24,10 @@ class Graph(nn.Module):
         compute: Callable[[Tensors], tuple[Tensor, ...]],
         inputs: tuple[str, ...],
         outputs: tuple[str, ...],
+        samples: Tensors | None = None,
     ) -> None:
         super().__init__()
-        self.owner, self.compute = owner, compute
+        self.owner, self.compute, self.samples = owner, compute, samples or {}
         self.inputs, self.outputs = tuple(dict.fromkeys(inputs)), outputs
 
     def forward(self, *tensors: Tensor) -> tuple[Tensor, ...]:
@@ -35,6 +39,20 @@ class Graph(nn.Module):
         device = next(chain(self.owner.parameters(), self.owner.buffers())).device
         tensors = (torch.from_numpy(inputs[name]).to(device) for name in self.inputs)
         return [output.cpu().numpy() for output in self(*tensors)]
+
+
+def scoring_graph(
+    head: nn.Module,
+    inputs: tuple[str, ...],
+    to_scores: Callable[[Tensor], Tensor],
+    samples: Tensors | None = None,
+) -> Graph:
+    """Calls `head` on the inputs, and gives one row of scores for each span."""
+
+    def compute(given: Tensors) -> tuple[Tensor, ...]:
+        return (to_scores(head(*given.values())),)
+
+    return Graph(head, compute, inputs, ("scores",), samples)
 
 
 def frozen_graph(name: str, embedding: Embedding) -> Graph:

@@ -4,7 +4,7 @@ A span or box is (window, first token, last token). A gold entity is a span and 
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,9 +13,10 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
+from nestner.config.spec import ModelSpec
 from nestner.networks.embeddings.embedding import Tensors
 from nestner.networks.graph import Graph
-from nestner.text.alignment import TokenSpan
+from nestner.text.alignment import Mark, TokenSpan
 
 FIRST, LAST = 1, 2
 
@@ -27,15 +28,13 @@ class Targets(NamedTuple):
     certainty: Tensor  # [G]: 1, or what the teachers make of it
     annotated: Tensor  # [B, T, Z]: false where nobody looked for that label
     # The first token, last token and label of the flat entity around each token, or -1.
-    opaque: Tensor  # [B, T, 3]
-    # The entities that are in pieces or have attributes to learn: a mention and a label each.
-    mentions: Tensor  # [M, 8]
-    mention_certainty: Tensor  # [M]
-    outcomes: Tensor  # [M, V]: the chance of each of `ModelSpec.outcomes`
+    flat_entities: Tensor  # [B, T, 3]
+    # What each task learns, by its name. A mark comes with its row of the batch.
+    marks: Mapping[str, Sequence[tuple[int, Mark]]]
 
     def counted(self, spans: Tensor, wanted: Tensor) -> Tensor:
         """[N, Z]: an unmarked span is a negative only if all of it was annotated for the label."""
-        around = self.opaque[spans[:, 0], spans[:, FIRST]]
+        around = self.flat_entities[spans[:, 0], spans[:, FIRST]]
         is_shorter = (around[:, :2] != spans[:, FIRST : LAST + 1]).any(dim=1)
         is_inside = is_shorter & (around[:, 1] >= spans[:, LAST])
         is_annotated = sum_over((~self.annotated).float(), spans) == 0
@@ -45,11 +44,11 @@ class Targets(NamedTuple):
     @property
     def annotated_tokens(self) -> Tensor:
         """[B, T, Z]: false where an unmarked entity with that label may lie."""
-        return self.annotated & ~self._is_other_label(self.opaque)
+        return self.annotated & ~self._is_other_label(self.flat_entities)
 
-    def _is_other_label(self, opaque: Tensor) -> Tensor:
-        labels = torch.arange(self.annotated.size(2), device=opaque.device)
-        return (opaque[..., 2:] >= 0) & (opaque[..., 2:] != labels)
+    def _is_other_label(self, flat_entities: Tensor) -> Tensor:
+        labels = torch.arange(self.annotated.size(2), device=flat_entities.device)
+        return (flat_entities[..., 2:] >= 0) & (flat_entities[..., 2:] != labels)
 
 
 class Head(nn.Module, ABC):
@@ -67,6 +66,11 @@ class Head(nn.Module, ABC):
 
     def later_graphs(self) -> list[Graph]:
         return []
+
+    def kept_rows(self, weight: str, earlier: ModelSpec, spec: ModelSpec) -> dict[int, int] | None:
+        """For a run that starts from `earlier`: the row there of each row of this weight that has
+        one, or None if the weight is taken whole. By default, other labels get a new head."""
+        return None if (earlier.labels, earlier.groups) == (spec.labels, spec.groups) else {}
 
 
 def at_token(values: Tensor, spans: Tensor, column: int) -> Tensor:

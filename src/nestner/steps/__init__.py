@@ -1,1 +1,1 @@
-"""What is done to a document after a network has tagged it."""
+"""What is done to a tagged document. Each step is a folder, and a line in `registry`."""

@@ -1,7 +1,7 @@
 """What every step has in common."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar, Self
 
 from nestner.config.settings import Config
@@ -43,7 +43,7 @@ class Step(ABC):
     ) -> Options | None:
         """The options with which a new model lists this step, or None if it does not.
 
-        By default the setting `steps.NAME` decides. `earlier` is the model that the run starts from.
+        By default the setting `steps.NAME` decides. The run starts from the model `earlier`.
         """
         given = config.steps.get(cls.name, False)
         if isinstance(given, bool):
@@ -62,6 +62,10 @@ class Step(ABC):
 
     def with_learned(self, content: bytes) -> Self:
         """This step beside a model whose folder holds what `learn` gave."""
+        return self
+
+    def for_labels(self, labels: Iterable[str]) -> Self:
+        """This step in a tagger that can give these labels."""
         return self
 
     def limits(self) -> list[str]:

@@ -4,9 +4,10 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from enum import Enum
 from itertools import accumulate
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from nestner.document import Document, Entity, Span
+from nestner.text.rules import LATEST_RULES
 from nestner.text.windows import Window, whole_paragraphs
 
 
@@ -26,6 +27,27 @@ class TokenSpan(NamedTuple):
     end: int
     label: str
 
+    def shifted(self, by: int) -> "TokenSpan":
+        return TokenSpan(self.start + by, self.end + by, self.label)
+
+
+class Mark(NamedTuple):
+    """Something that a task learns, on some runs of tokens. No example is cut between them.
+
+    `target` is 1 for gold, or what a teacher makes of it. `value` is the task's own.
+    """
+
+    spans: tuple[TokenSpan, ...]
+    target: float
+    value: Any = None
+
+    @property
+    def extent(self) -> Span:
+        return min(each.start for each in self.spans), max(each.end for each in self.spans)
+
+    def shifted(self, by: int) -> "Mark":
+        return self._replace(spans=tuple(span.shifted(by) for span in self.spans))
+
 
 class Placement(NamedTuple):
     """Where an entity lies. `span` is the smallest run of tokens around it, if there is one.
@@ -40,9 +62,9 @@ class Placement(NamedTuple):
     gaps: tuple[Span, ...] = ()
 
 
-def align(document: Document, *, tidy: bool = True) -> tuple[list[Window], list[Placement]]:
+def align(document: Document, rules: int = LATEST_RULES) -> tuple[list[Window], list[Placement]]:
     """The document's paragraphs, and the place of each entity in them."""
-    paragraphs = list(whole_paragraphs(document, tidy=tidy))
+    paragraphs = list(whole_paragraphs(document, rules))
     return paragraphs, list(_placements(document, paragraphs))
 
 

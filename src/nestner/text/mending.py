@@ -1,7 +1,4 @@
-"""The tokens of untidy text: broken words are joined, and attached prefixes set apart.
-
-Stored models with `encoder.tidy_text` depend on these rules: a change needs a new setting.
-"""
+"""The tokens of untidy text: broken words are joined, and attached prefixes set apart."""
 
 import re
 from collections.abc import Collection, Iterable, Iterator

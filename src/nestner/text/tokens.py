@@ -1,7 +1,7 @@
 """Cutting text into tokens, finely enough that spacing conventions stop mattering.
 
 `IL-2` and `IL - 2` give the same tokens, so a model trained on a tokenised corpus works on text
-as people write it. Stored models depend on these rules: a change needs a new model format.
+as people write it. Stored models depend on these rules: a change needs a new number in `rules`.
 """
 
 import re

@@ -8,6 +8,7 @@ from itertools import chain, islice
 from nestner.document import Document, Span
 from nestner.text.lines import deliberate_breaks, paragraphs
 from nestner.text.mending import mended, mended_word, needs_mending
+from nestner.text.rules import LATEST_RULES, MENDING
 from nestner.text.tokens import tokenize
 
 # Tokens that a window reads beyond either end of any span that it answers for.
@@ -35,7 +36,7 @@ class Window:
 
 
 def windows(
-    document: Document, size: int, longest_entity: int, *, tidy: bool = False
+    document: Document, size: int, longest_entity: int, rules: int = LATEST_RULES
 ) -> Iterator[Window]:
     """Windows of about `size` tokens, lazily. A paragraph that fits is not cut.
 
@@ -47,7 +48,7 @@ def windows(
     for start, end in paragraphs(text):
         given = _given_tokens(document, start, end)
         tokens = tokenize(text, given, start, end)
-        if is_mended := tidy and needs_mending(text, start, end):
+        if is_mended := rules >= MENDING and needs_mending(text, start, end):
             tokens = mended(text, tokens, {first for first, _ in given})
         coming_breaks = chain(deliberate_breaks(text, start, end), [end])
         breaks: list[int] = []
@@ -81,9 +82,9 @@ def windows(
             first_owned = CONTEXT
 
 
-def whole_paragraphs(document: Document, *, tidy: bool = False) -> Iterator[Window]:
+def whole_paragraphs(document: Document, rules: int = LATEST_RULES) -> Iterator[Window]:
     """Each paragraph as one window, however long it is."""
-    return windows(document, len(document.text), 1, tidy=tidy)
+    return windows(document, len(document.text), 1, rules)
 
 
 def _given_tokens(document: Document, start: int, end: int) -> tuple[Span, ...]:

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from nestner.architectures.registry import architecture_of
 from nestner.config.spec import ModelSpec
 from nestner.config.stack import transformer_mode
 from nestner.document import Document
@@ -77,15 +78,11 @@ def _next_step(
             f"{model}-fast",
         ]
     is_small = sum(len(document.entities) for document in train) < _FEW_ENTITIES
-    if mode is None and is_small and spec.settings.head.architecture == "span":
+    if mode is None and is_small and architecture_of(spec.settings).learns_tasks:
         reason = "try a pretrained encoder, which on 100 sentences of names gained over 25 points"
-        learned = ",".join(attribute.name for attribute in spec.attributes)
-        flags = [
-            "--preset",
-            "accurate",
-            *_encoder_for(train),
-            *["--attributes", learned] * bool(learned),
-        ]
+        flags = ["--preset", "accurate", *_encoder_for(train)]
+        if attributes := spec.settings.head.attributes:
+            flags += ["--attributes", ",".join(attributes)]
         return [reason, "train", *data, *flags, "-o", f"{model}-accurate"]
     reason = "score it on annotated text that it has not seen, and look at its errors"
     return [reason, "evaluate", "TEST", "-m", model, "--report", "report.html"]

@@ -1,6 +1,7 @@
-"""`nestner.train`. Importing this module does not import PyTorch."""
+"""`nestner.train` and `nestner.distill`. Importing this module does not import PyTorch."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, cast
@@ -8,15 +9,13 @@ from typing import Any, cast
 from nestner.architectures.presets import resolve
 from nestner.document import Document
 from nestner.errors import NestnerError
-from nestner.export.destination import Destination
-from nestner.extras import require
 from nestner.formats.api import ReadOptions, read
 from nestner.formats.in_memory import Records
 from nestner.inference.tagger import Tagger, as_documents, load
 from nestner.steps.terms.lookup import TermFiles, Terms, labelled_files
-from nestner.training.data.from_terms import from_terms
+from nestner.storage.destination import Destination
 from nestner.training.progress import notes_on_stderr
-from nestner.training.transfer.source_model import open_source
+from nestner.training.requests import Request, distill_model, train_model
 
 
 def train(
@@ -36,6 +35,7 @@ def train(
     add_to: str | PathLike[str] | None = None,
     start_from: str | PathLike[str] | None = None,
     terms: TermFiles | None = None,
+    term_columns: str = "",
     refit: bool = False,
     resume: bool = False,
     overwrite: bool = False,
@@ -48,7 +48,7 @@ def train(
     `attributes` names those of the entities' attributes that are learned too.
     `add_to` names an `mlc` model, to which the documents' new labels are added.
     `start_from` names a model of any preset, whose weights are trained further.
-    With `terms`, as `load` takes them, the documents are raw texts and the list labels them.
+    With `terms` and `term_columns`, as `load` takes them, the list labels raw texts.
     With `refit`, the model is trained again with dev too, for the epochs that dev chose.
     """
     named = {
@@ -59,26 +59,67 @@ def train(
         "training.refit": refit or None,
         "training.seed": seed,
     }
-    source = open_source(add_to, start_from)
-    resolved = resolve(preset, config, settings, named, source.settings if source else None)
-    require("train", "Training")
-    from nestner.training.run import run_training
+    request = Request(
+        _documents(documents) if terms is None else _texts(documents),
+        None if dev is None else _documents(dev),
+        partial(resolve, preset, config, settings, named),
+        Destination(Path(output), resume, overwrite),
+        threads,
+    )
+
+    def read_terms() -> Terms | None:
+        reading = ReadOptions(term_columns=term_columns or ())
+        return None if terms is None else Terms.read(labelled_files(terms), reading)
 
     with notes_on_stderr():
-        destination = Destination(Path(output), resume, overwrite)
-        gold = None if dev is None else _documents(dev)
-        if terms is None:
-            data = _documents(documents)
-        else:
-            listed = Terms.read(labelled_files(terms), ReadOptions())
-            data, gold, resolved = from_terms(_texts(documents), gold, listed, resolved)
-        run_training(data, gold, resolved, destination, threads, source=source)
+        train_model(request, add_to=add_to, start_from=start_from, terms=read_terms)
+    return load(Path(output), threads=threads)
+
+
+def distill(
+    documents: Records,
+    dev: Records | None = None,
+    *,
+    output: str | PathLike[str],
+    teachers: Sequence[str | PathLike[str]] = (),
+    raw: Iterable[str | Document] | None = None,
+    raw_words: int | None = None,
+    encoder: str | None = None,
+    start_from: str | PathLike[str] | None = None,
+    config: str | PathLike[str] | None = None,
+    settings: Mapping[str, Any] | None = None,
+    threads: int | None = None,
+    resume: bool = False,
+    overwrite: bool = False,
+) -> Tagger:
+    """Train a fast model on what slower ones say of the documents and of `raw` text, and return it.
+
+    `teachers` are models as `load` takes them. With none, one is trained first on the transformer
+    `encoder`, and kept beside `output`. `raw_words` limits the raw text to the part that most
+    resembles the documents. The other arguments are those of `train`.
+    """
+    request = Request(
+        _documents(documents),
+        None if dev is None else _documents(dev),
+        partial(resolve, None, config, settings, None),
+        Destination(Path(output), resume, overwrite),
+        threads,
+    )
+    with notes_on_stderr():
+        distill_model(
+            request,
+            [teachers] if isinstance(teachers, str | PathLike) else teachers,
+            None if raw is None else _texts(raw),
+            raw_words=raw_words,
+            encoder=encoder,
+            start_from=start_from,
+        )
     return load(Path(output), threads=threads)
 
 
 def _texts(data: Any) -> Iterable[Document]:
     if isinstance(data, str | PathLike | Mapping) or hasattr(data, "columns"):
-        raise NestnerError('with terms, give a list of texts, or a column such as table["text"].')
+        raise NestnerError('give raw text as a list of texts, or a column such as table["text"].')
     return as_documents(data)
 
 
@@ -86,8 +127,9 @@ def _documents(data: Any) -> Iterable[Document]:
     """Whatever is not records passes as it is, for the run to check."""
     if hasattr(data, "columns"):
         return read(data)
-    if isinstance(data, Iterable) and not isinstance(data, str | Mapping):
-        data = list(data)
-        if any(isinstance(each, Mapping | tuple | list) for each in data):
-            return read(data)
+    if not isinstance(data, Iterable) or isinstance(data, str | Mapping):
+        return [cast(Document, data)]
+    data = list(data)
+    if any(isinstance(each, Mapping | tuple | list) for each in data):
+        return read(data)
     return cast(Iterable[Document], data)

@@ -14,12 +14,12 @@ from nestner.evaluation.api import evaluate
 from nestner.evaluation.report import Report
 from nestner.export.calibration import best_threshold, calibrate
 from nestner.export.card import as_markdown_text, model_card
-from nestner.export.destination import Destination
 from nestner.export.onnx_graphs import export_network
-from nestner.inference.attributes import qualified
-from nestner.inference.folder import graph_file
 from nestner.inference.model import exported_model
+from nestner.inference.pipeline import Pipeline
 from nestner.log import log
+from nestner.storage.destination import Destination
+from nestner.storage.folder import graph_file
 from nestner.training.data.corpus import Corpus
 from nestner.training.frozen_inputs import Inputs
 from nestner.training.step import unexported_model
@@ -40,10 +40,11 @@ class Fit:
     spec: ModelSpec
     corpus: Corpus
     trainer: Trainer
+    learned: dict[str, bytes]
 
     @cached_property
     def files(self) -> dict[str, bytes]:
-        files = dict(self.trainer.supply.files)
+        files = self.trainer.store.files | self.learned
         for prefix, network in self.trainer.networks.items():
             graphs = export_network(network, self._inputs)
             files |= {graph_file(prefix + name): graph for name, graph in graphs.items()}
@@ -51,7 +52,7 @@ class Fit:
 
     @property
     def seconds(self) -> float:
-        return self.trainer.supply.seconds + sum(each.seconds for each in self.trainer.progress)
+        return self.trainer.store.seconds + sum(each.seconds for each in self.trainer.progress)
 
     def unexported_f1(self) -> float:
         model = unexported_model(self.spec, self._inputs, list(self.trainer.networks.values()))
@@ -59,7 +60,7 @@ class Fit:
 
     @cached_property
     def _inputs(self) -> Inputs:
-        return self.trainer.supply.inputs(self.spec.settings)[1]
+        return self.trainer.store.inputs(self.spec.settings)[1]
 
 
 class Assessment(NamedTuple):
@@ -78,7 +79,8 @@ def assess(
     curve = extended.spec.calibration if extended else None
     exported = exported_model(spec, fit.files)
     final = calibrate(corpus.dev, exported, threads, curve)
-    on_gold = list(qualified(corpus.dev, exported)) if spec.attributes else None
+    pipeline = Pipeline(exported, ())
+    on_gold = list(pipeline.qualify(corpus.dev)) if pipeline.describes else None
     report = evaluate(
         corpus.dev, final.predicted, train=corpus.train, qualified=on_gold, intervals=True
     )
@@ -120,8 +122,12 @@ def finish_run(
 
 
 def _as_chosen_for(first: ModelSpec, refit: ModelSpec) -> ModelSpec:
-    chosen = ("threshold", "calibration", "repeat_weight", "attributes")
-    return replace(refit, **{name: getattr(first, name) for name in chosen})
+    """What dev chose for the first run stands."""
+    tasks = {name: first.tasks.get(name, own) for name, own in refit.tasks.items()}
+    steps = first.steps | refit.steps
+    return replace(
+        refit, threshold=first.threshold, calibration=first.calibration, tasks=tasks, steps=steps
+    )
 
 
 def _origin(spec: ModelSpec, corpus: Corpus, trainer: Trainer) -> str:

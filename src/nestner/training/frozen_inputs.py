@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import layer_norm
 
-from nestner.architectures.network import Given
+from nestner.architectures.network import OutsideEmbeddings
 from nestner.decoding.graphs import Arrays
 from nestner.features.batch import Tokens
 from nestner.features.featurizer import Featurizer
@@ -88,11 +88,15 @@ class Inputs:
             features[name] = embed(features) if cached is None else cached
         return features
 
-    def given(self, pretrained: Mapping[str, Embedding], examples: Sequence[Tokens]) -> Given:
+    def given(
+        self, pretrained: Mapping[str, Embedding], examples: Sequence[Tokens]
+    ) -> OutsideEmbeddings:
         """What a new network must know of these inputs."""
         widths = {name: each.width for name, each in self.frozen.items()}
         caches = {name: each.cache for name, each in self.frozen.items() if each.cache}
-        return Given(pretrained, widths, {n: cache.centre(examples) for n, cache in caches.items()})
+        return OutsideEmbeddings(
+            pretrained, widths, {n: cache.centre(examples) for n, cache in caches.items()}
+        )
 
     def length(self, window: Tokens) -> int:
         """A cached transformer does not run, so its pieces cost nothing."""

@@ -10,7 +10,7 @@ from nestner.errors import NestnerError
 from nestner.export.calibration import best_threshold
 from nestner.inference.model import Model
 from nestner.log import log
-from nestner.training.checkpoint import Checkpoints, Epoch, Progress
+from nestner.storage.checkpoint import Checkpoints, Epoch, Progress
 from nestner.training.data.corpus import Corpus
 from nestner.training.data.examples import epoch_batches
 from nestner.training.distributed import Processes
@@ -52,7 +52,7 @@ class Loop:
         assert config.epochs and config.patience  # noqa: PT018
         self._epochs, self._patience = config.epochs, config.patience
         self._limit = 60 * config.max_minutes if config.max_minutes else math.inf
-        self._is_blended = bool(blueprint.spec.attributes or blueprint.spec.fragments)
+        self._is_blended = bool(blueprint.spec.tasks)
         self._length = blueprint.featurize.length
         self.learner = Learner(blueprint, processes)
         self.progress = Progress(trusts_dev=config.trust_dev is not False)
@@ -113,7 +113,7 @@ class Loop:
             is_linear = config.schedule == "linear"
             factor = rate_factor(done, progress.seconds / self._limit) if is_linear else plateau
             loss = self.learner.step(batches[number], factor, seeds[number])
-            own_clock = (time.monotonic() - self._started) * self._processes.is_leader
+            own_clock = time.monotonic() - self._started if self._processes.is_leader else 0.0
             loss, progress.seconds, stop = self._processes.totals(
                 loss, own_clock, interrupted.is_set()
             )
@@ -148,7 +148,10 @@ class Loop:
         if is_best:
             self.learner.remember_as_best()
         metric = f"{self._config.select_by} F1".removeprefix("overall ")
-        metric += " (blended)" * self._is_blended + " of the first run" * bool(self._first_run)
+        if self._is_blended:
+            metric += " (blended)"
+        if self._first_run:
+            metric += " of the first run"
         log.info(
             "Epoch %2d/%d  loss %.4f  dev %s %5.1f%s at threshold %.2f  %s spent, %s left",
             *(epoch, self._epochs, progress.loss, metric),

@@ -5,8 +5,8 @@ from typing import Any
 
 from torch import Tensor, as_tensor, nn, optim
 
-from nestner.config.settings import TrainingConfig
-from nestner.inference.folder import files_of
+from nestner.config.settings import Config
+from nestner.storage.folder import files_of
 
 Parameters = list[nn.Parameter]
 
@@ -21,11 +21,12 @@ def split_parameters(network: nn.Module) -> tuple[Parameters, Parameters, Parame
     return groups
 
 
-def optimizers_for(network: nn.Module, config: TrainingConfig) -> dict[str, optim.Optimizer]:
+def optimizers_for(network: nn.Module, settings: Config) -> dict[str, optim.Optimizer]:
     """Each group of parameters keeps its full rate under `initial_lr`."""
     new, tuned, tables = split_parameters(network)
-    decayed = [each for each in tuned if each.dim() > 1 or config.decay_transformer_norms]
-    spared = [each for each in tuned if each.dim() == 1 and not config.decay_transformer_norms]
+    config, norms_decay = settings.training, "norms decay" in settings.embeddings.former_ways
+    decayed = [each for each in tuned if each.dim() > 1 or norms_decay]
+    spared = [each for each in tuned if each.dim() == 1 and not norms_decay]
     groups: list[dict[str, Any]] = [
         {"params": new, "initial_lr": config.learning_rate},
         {"params": decayed, "initial_lr": config.transformer_learning_rate},

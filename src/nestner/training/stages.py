@@ -1,4 +1,4 @@
-"""The plan of a run: its networks, in the order in which they are trained.
+"""The stages of a run: its networks, in the order in which they are trained.
 
 Most runs have one, which `accurate` trains in two phases. A Multiple LSTM-CRF has one per group of
 labels, and Boundary Regression's basic network first tunes a transformer on two layers of the gold.
@@ -10,7 +10,12 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from nestner.architectures.registry import architecture_of, within_architecture
+from nestner.architectures.registry import (
+    architecture_of,
+    has_network_per_group,
+    parts_of,
+    within_architecture,
+)
 from nestner.config.settings import (
     PACING,
     Config,
@@ -30,8 +35,7 @@ _TUNING_BATCH_TOKENS = 400
 _RATE_AFTER_FROZEN = 0.1
 # Joined examples are new to the untuned layers, which must then run again.
 _JOINS_AFTER_FROZEN = 1 / 3
-_SHARED_WITH_FEATURES: tuple[str, ...] = ("seed", "precision", "transformer_learning_rate", *PACING)
-_SHARED_WITH_FEATURES += ("decay_transformer_norms", "trust_dev")
+_SHARED_WITH_FEATURES = ("seed", "precision", "transformer_learning_rate", "trust_dev", *PACING)
 
 
 class Stage(NamedTuple):
@@ -45,7 +49,7 @@ class Stage(NamedTuple):
     embedding: str = ""
 
 
-def plan(spec: ModelSpec, corpus: Corpus, pretrained: Collection[str]) -> list[Stage]:
+def stages_of(spec: ModelSpec, corpus: Corpus, pretrained: Collection[str]) -> list[Stage]:
     """`pretrained` names the embeddings that are not taken from an earlier model."""
     stages = list(_parts(spec, corpus))
     if spec.settings.training.frozen_epochs:
@@ -56,7 +60,7 @@ def plan(spec: ModelSpec, corpus: Corpus, pretrained: Collection[str]) -> list[S
 
 
 def _parts(spec: ModelSpec, corpus: Corpus) -> Iterator[Stage]:
-    parts = spec.parts()
+    parts = parts_of(spec)
     for prefix, part in parts:
         own, title, config = corpus, "", part.settings
         learnable = partial(within_architecture, config=config)
@@ -64,7 +68,7 @@ def _parts(spec: ModelSpec, corpus: Corpus) -> Iterator[Stage]:
             # A part has no nesting to select by. The threshold is still chosen by the metric.
             training = replace(config.training, select_by="overall")
             part = replace(part, settings=replace(config, training=training))
-            if part.has_network_per_group():
+            if has_network_per_group(part):
                 own, title = corpus.with_labels(part.labels), ", ".join(part.labels)
             else:
                 own = corpus.with_spans(learnable, on_dev=True)
@@ -116,7 +120,7 @@ def _inner_and_outer(spec: ModelSpec, corpus: Corpus) -> Iterator[Stage]:
             layers=0,
             dropout=0.1,
             window_tokens=main.encoder.window_tokens,
-            tidy_text=main.encoder.tidy_text,
+            text_rules=main.encoder.text_rules,
         ),
         embeddings=replace(embeddings, vectors=None, tune_vectors=False, language_model=None),
         head=HeadConfig("crf", threshold=0.0),

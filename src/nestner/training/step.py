@@ -8,14 +8,16 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from nestner.architectures.network import Given, Network
+from nestner.architectures.network import Network, OutsideEmbeddings
+from nestner.architectures.registry import parts_of
 from nestner.config.spec import ModelSpec
 from nestner.decoding.graphs import Arrays
 from nestner.errors import NestnerError
 from nestner.features.batch import Featurize
-from nestner.inference.folder import files_of
 from nestner.inference.model import Model
 from nestner.networks.precision import uses_bfloat16
+from nestner.storage.folder import files_of
+from nestner.tasks.task import task_features
 from nestner.training.data.examples import Example
 from nestner.training.data.targets import targets_of
 from nestner.training.distributed import Processes
@@ -33,7 +35,7 @@ class Blueprint(NamedTuple):
     """All that it takes to build one network and to feed it. `start` sets its first weights."""
 
     spec: ModelSpec
-    given: Given
+    given: OutsideEmbeddings
     featurize: Featurize
     start: Callable[[Network], None]
 
@@ -42,7 +44,7 @@ def unexported_model(spec: ModelSpec, featurize: Featurize, networks: Sequence[N
     """A model that runs in PyTorch. It has a network for each of its parts."""
     graphs = {
         part.prefix + name: graph
-        for part, network in zip(spec.parts(), networks, strict=True)
+        for part, network in zip(parts_of(spec), networks, strict=True)
         for name, graph in network.eval().graphs().items()
     }
 
@@ -80,7 +82,7 @@ class Learner:
         self._best_weights: dict[str, Tensor] = {}
         new, tuned, self._tables = split_parameters(self.network)
         self._dense = new + tuned
-        self._optimizers = optimizers_for(self.network, config)
+        self._optimizers = optimizers_for(self.network, self._spec.settings)
 
     def model(self) -> Model:
         return unexported_model(self._spec, self._featurize, [self.network])
@@ -132,7 +134,8 @@ class Learner:
             torch.cuda.manual_seed(seed)
 
     def _loss(self, batch: Sequence[Example]) -> Tensor:
-        device, arrays = self._processes.device, self._featurize(batch)
+        device = self._processes.device
+        arrays = {**self._featurize(batch), **task_features(self.network.tasks, batch)}
         features = {name: torch.from_numpy(array).to(device) for name, array in arrays.items()}
         loss: Tensor = self.network(features, targets_of(batch, self._spec, device))
         return loss

@@ -8,12 +8,12 @@ from msgspec.structs import replace
 from nestner.architectures.network import Network
 from nestner.config.spec import ModelSpec
 from nestner.log import log
-from nestner.training.checkpoint import Checkpoints, Progress
+from nestner.storage.checkpoint import Checkpoints, Progress
 from nestner.training.distributed import Processes
+from nestner.training.embedding_store import EmbeddingStore
 from nestner.training.loop import Loop, Watch
 from nestner.training.stages import Stage
 from nestner.training.step import Blueprint
-from nestner.training.supply import Supply
 from nestner.training.transfer.warm_start import WarmStart
 from nestner.views.escaping import printable
 
@@ -26,7 +26,7 @@ class Trainer:
     """
 
     stages: list[Stage]
-    supply: Supply
+    store: EmbeddingStore
     processes: Processes
     checkpoints: Checkpoints
     warm_start: WarmStart | None = None
@@ -37,7 +37,7 @@ class Trainer:
 
     def train(self, watch: Watch | None) -> None:
         for number, stage in enumerate(self.stages, 1):
-            given, inputs = self.supply.inputs(stage.spec.settings)
+            given, inputs = self.store.inputs(stage.spec.settings)
             if stage.title:
                 log.info("Network %d of %d: %s.", number, len(self.stages), printable(stage.title))
             blueprint = Blueprint(
@@ -50,8 +50,10 @@ class Trainer:
             network = loop.learner.network
             network.reuse(None)
             if stage.embedding:
-                self.supply.embeddings[stage.embedding] = network.transformers()[0]
-            elif loop.progress.best_f1 >= self.f1.get(stage.part, 0) * loop.progress.trusts_dev:
+                self.store.embeddings[stage.embedding] = network.transformers()[0]
+            elif not loop.progress.trusts_dev or loop.progress.best_f1 >= self.f1.get(
+                stage.part, 0
+            ):
                 self.networks[stage.part], self.f1[stage.part] = network, loop.progress.best_f1
             else:
                 log.info("Tuning did not help on dev, so the transformer stays as it was.")
@@ -65,7 +67,7 @@ class Trainer:
     def _start(self, stage: Stage, network: Network) -> None:
         if stage.part in self.networks:
             network.load_weights(self.networks[stage.part].weights())
-            network.reuse(self.supply.lower_states)
+            network.reuse(self.store.lower_states)
         elif self.warm_start:
             self.warm_start(stage.spec, network)
 
@@ -74,7 +76,8 @@ class Trainer:
         settings = spec.settings
         if not (limit := settings.training.max_minutes):
             return spec
-        limit /= 1 + settings.training.refit
+        if settings.training.refit:
+            limit /= 2
         left = limit - sum(progress.seconds for progress in self.progress) / 60
         share = max(left / (len(self.stages) - len(self.progress)), 1e-6)
         training = replace(settings.training, max_minutes=share)

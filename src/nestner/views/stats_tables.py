@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
+from nestner.corpus_stats import CorpusStats
 from nestner.evaluation.agreement import TeamAgreement
-from nestner.evaluation.corpus_stats import CorpusStats
 from nestner.evaluation.data_checks import Finding
 from nestner.views.escaping import printable
 from nestner.views.tables import UNDEFINED, Table, percent

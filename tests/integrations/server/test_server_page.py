@@ -10,8 +10,9 @@ from integrations.serving import HeldModel, app_of, in_thread, until
 from playwright.sync_api import expect
 
 import nestner
-from nestner.inference.tagger import Tagger, locate
+from nestner.inference.tagger import Tagger
 from nestner.integrations.server import metrics
+from nestner.storage.locate import locate
 from nestner.views.palette import label_colours
 
 MARKUP = "<img src=x onerror=alert(1)></script>$model"

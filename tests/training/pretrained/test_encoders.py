@@ -59,7 +59,7 @@ def test_no_layer_of_a_model_that_normalises_first_drowns_the_others():
         return [each.std().item() for each in embedding._whole(pieces, pieces * 0 + 1).chunk(3, 2)]
 
     assert max(sizes()) < 1.1 * min(sizes())
-    assert max(before := sizes(normalise_layers=False)) > 10 * min(before)
+    assert max(before := sizes(former_ways=("layers not normalised",))) > 10 * min(before)
 
 
 @pytest.fixture
@@ -141,6 +141,6 @@ def test_a_transformers_norms_and_biases_do_not_decay(loaded):
     network = torch.nn.ModuleDict(
         {"encoder": torch.nn.ModuleDict({"embeddings": torch.nn.ModuleDict(loaded.embeddings)})}
     )
-    groups = optimizers_for(network, loaded.config.training)["dense"].param_groups
+    groups = optimizers_for(network, loaded.config)["dense"].param_groups
     decays = {(each.dim(), group["weight_decay"]) for group in groups for each in group["params"]}
     assert decays == {(1, 0.0), (2, 0.01)}

@@ -11,11 +11,13 @@ from tiny import DEV, TINY, TRAIN, assignments
 import nestner
 from nestner import Document, Entity, NestnerError
 from nestner.architectures.presets import resolve
+from nestner.decoding.scores import calibrated
 from nestner.export import quantization
-from nestner.inference import pipeline
-from nestner.inference.folder import read_spec
-from nestner.inference.scores import calibrated
-from nestner.inference.tagger import locate
+from nestner.steps.overlaps import Overlaps
+from nestner.steps.repeats import Repeats
+from nestner.storage.folder import read_spec
+from nestner.storage.locate import locate
+from nestner.teachers.models import ModelTeacher
 from nestner.training.data.corpus import prepare
 from nestner.training.transfer.distillation import Teaching
 
@@ -66,8 +68,8 @@ def of_two_labels(tmp_path_factory):
 @pytest.fixture
 def with_rivals(fast, accurate, monkeypatch):
     """Teachers and members hand on their scores unpooled, also those that lose to an overlap."""
-    monkeypatch.setattr(pipeline, "pool", lambda *_: None)
-    monkeypatch.setattr(pipeline, "without_weaker_rivals", lambda entities, _: entities)
+    for step in (Overlaps, Repeats):
+        monkeypatch.setattr(step, "__call__", lambda self, document: document)
 
 
 def test_raw_text_teaches_a_student_what_its_own_data_cannot(cli, tmp_path, fast):
@@ -86,15 +88,15 @@ def test_raw_text_teaches_a_student_what_its_own_data_cannot(cli, tmp_path, fast
 def test_a_target_mixes_the_gold_with_the_teachers_mean(fast, accurate, request):
     config = resolve(settings={"training.teacher_weight": 0.25})
     corpus = prepare(DOCUMENTS, HELD_OUT, config)
-    taught = Teaching.open([fast, accurate], []).taught(corpus, config, 1)
+    taught = Teaching(ModelTeacher([fast, accurate], 1), []).taught(corpus, config)
     request.getfixturevalue("with_rivals")
     expected = sum(0.75 * len(document.entities) for document in DOCUMENTS)
     for model in (fast, accurate):
         found = nestner.load(model).pipe(DOCUMENTS, threshold=0.01)
         expected += 0.125 * sum(entity.score for each in found for entity in each.entities)
-    total = sum(each.doubts.get(span, 1) for each in taught.examples for span in each.spans)
+    total = sum(each.soft_targets.get(span, 1) for each in taught.examples for span in each.spans)
     assert total == pytest.approx(expected, rel=0.005)
-    assert min(target for each in taught.examples for target in each.doubts.values()) < 0.05
+    assert min(target for each in taught.examples for target in each.soft_targets.values()) < 0.05
 
 
 def test_a_student_takes_its_teachers_table_but_not_its_layers(cli, tmp_path, accurate):

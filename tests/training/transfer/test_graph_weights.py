@@ -8,8 +8,8 @@ from tiny import DEV, TINY, TRAIN
 
 import nestner
 from nestner.export.quantization import quantized
-from nestner.inference.folder import read_model
-from nestner.inference.tagger import locate
+from nestner.storage.folder import read_model
+from nestner.storage.locate import locate
 from nestner.training.transfer.graph_weights import graph_weights
 
 DATA = (nestner.read(TRAIN)[:20], nestner.read(DEV)[:10])

@@ -62,5 +62,6 @@ ARCHITECTURE = Architecture(
     graphs=lambda spec: ("boxes",),
     limits=[_unproposed_or_suppressed],
     learns_all_gold=True,
+    has_boxes=True,
     own_settings=("boxes.",),
 )

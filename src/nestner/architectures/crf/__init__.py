@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable
 
+from msgspec.structs import replace
+
 from nestner.architectures.declaration import Architecture, likeliest_class
 from nestner.architectures.limits import Losses, Spans, all_but
 from nestner.config.settings import Config, CrfConfig, EncoderConfig
-from nestner.config.spec import Groups
+from nestner.config.spec import Groups, ModelSpec, Part
 from nestner.decoding import tags
 from nestner.text.flat_layers import crf_layers, one_layer
 
@@ -30,6 +32,22 @@ def _groups(labels: tuple[str, ...], gold: Iterable[Spans], config: Config) -> G
     return tuple(sorted(group for group in named + alone if group))
 
 
+def _has_network_per_group(config: Config) -> bool:
+    return config.crf.strategy == "per-label" and not config.crf.shared_encoder
+
+
+def _parts(spec: ModelSpec) -> list[Part]:
+    config = spec.settings
+    if config.crf.strategy == "layering":
+        layers = (CrfConfig(strategy="innermost"), CrfConfig(strategy="outermost"))
+        networks = [replace(spec, settings=replace(config, crf=layer)) for layer in layers]
+    elif _has_network_per_group(config):
+        networks = [replace(spec, labels=group, groups=(group,)) for group in spec.groups]
+    else:
+        return [Part("", spec)]
+    return [Part(f"{number}-", network) for number, network in enumerate(networks, 1)]
+
+
 ARCHITECTURE = Architecture(
     name="crf",
     head=f"{__name__}.head:CrfHead",
@@ -46,4 +64,6 @@ ARCHITECTURE = Architecture(
     limits=[_beyond_the_layers],
     own_settings=("crf.",),
     groups=_groups,
+    parts=_parts,
+    has_network_per_group=_has_network_per_group,
 )

@@ -2,7 +2,6 @@
 
 from nestner.architectures.declaration import Architecture
 from nestner.architectures.span.decoder import decode, graph_names
-from nestner.architectures.span.mentions import MOST_GAPS
 from nestner.config.settings import Config, EmbeddingsConfig, EncoderConfig, TrainingConfig
 
 _FAST = Config(training=TrainingConfig(recase_rate=0.15))
@@ -30,7 +29,10 @@ ARCHITECTURE = Architecture(
     presets={"fast": _FAST, "accurate": _ACCURATE},
     decode=decode,
     graphs=graph_names,
-    gaps=lambda config: MOST_GAPS * config.head.fragments,
-    own_settings=("head.attributes",),
+    learns_tasks=True,
+    learns_soft_targets=True,
+    scores_spans_apart=True,
+    has_weights_in_graphs=True,
+    own_settings=("head.attributes", "tasks."),
     classes=lambda spec: (len(spec.labels),),
 )

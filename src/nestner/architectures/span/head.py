@@ -4,19 +4,16 @@ Shapes: B windows, T tokens, Z labels, N spans, G gold entities. A span is (wind
 token, last token), and a gold entity is a span and a label.
 """
 
-from collections.abc import Callable
+from pkgutil import resolve_name
 
 from torch import Tensor, nn
 from torch.nn import functional
 
-from nestner.architectures.span.attribute_head import AttributeHead
-from nestner.architectures.span.candidates import END, INSIDE, START, plausible_spans
 from nestner.architectures.span.decoder import PRIOR_FLOOR
-from nestner.architectures.span.fragment_head import FragmentHead
-from nestner.architectures.span.token_head import TokenScorer, span_prior
 from nestner.config.spec import ModelSpec
+from nestner.decoding.candidates import END, INSIDE, START, plausible_spans
 from nestner.networks.embeddings.embedding import Tensors
-from nestner.networks.graph import Graph
+from nestner.networks.graph import Graph, scoring_graph
 from nestner.networks.head import (
     FIRST,
     LAST,
@@ -26,15 +23,14 @@ from nestner.networks.head import (
     mean_over,
     rows_with_targets,
 )
+from nestner.networks.token_scorer import TokenScorer, span_prior
+from nestner.tasks.head import SpanPass, TaskHead, moved_rows
+from nestner.tasks.registry import tasks_of
+from nestner.tasks.task import first_outputs
 
 _WIDTHS = 24
 # Training also sees spans a little less plausible than any that prediction will score.
 _TRAINING_FLOOR = PRIOR_FLOOR - 1
-
-
-def label_rows(label: int, labels: int) -> dict[str, list[int]]:
-    """The rows that belong to one label, in each layer that has such rows."""
-    return {"tokens": [role * labels + label for role in (START, END, INSIDE)], "output": [label]}
 
 
 class SpanHead(Head):
@@ -42,7 +38,7 @@ class SpanHead(Head):
         super().__init__()
         config, labels = spec.settings.head, len(spec.labels)
         self.token_loss_weight = config.token_loss_weight
-        self.labels = labels
+        self.labels = spec.labels
         self.longest = spec.longest_entity
         self.tokens = TokenScorer(width, labels)
         self.start = nn.Linear(width, config.hidden_units)
@@ -51,9 +47,11 @@ class SpanHead(Head):
         self.width = nn.Embedding(_WIDTHS, config.hidden_units)
         self.output = nn.Linear(config.hidden_units, labels)
         nn.init.normal_(self.width.weight, std=0.1)
-        self.fragments = FragmentHead(spec, width) if spec.fragments else None
-        self.attributes = AttributeHead(spec, width) if spec.attributes else None
-        self.first_outputs = ("states", "log_probabilities", *["roles"] * spec.fragments)
+        self.first_outputs = first_outputs(tasks := tasks_of(spec))
+        self.tasks: dict[str, TaskHead] = {}
+        for task in tasks:
+            self.tasks[task.name] = resolve_name(task.head)(task, spec, width)
+            self.add_module(task.name, self.tasks[task.name])
 
     def forward(self, states: Tensor, log_probabilities: Tensor, spans: Tensor) -> Tensor:
         """The logits [N, Z] of the spans."""
@@ -69,16 +67,25 @@ class SpanHead(Head):
         return logits + span_prior(log_probabilities, spans)
 
     def predict(self, states: Tensor, features: Tensors) -> tuple[Tensor, ...]:
-        scorers = [self.tokens, *([self.fragments.roles] if self.fragments else [])]
-        return states, *(scorer.log_probabilities(states) for scorer in scorers)
+        of_tasks = [output for task in self.tasks.values() for output in task.token_outputs(states)]
+        return states, self.tokens.log_probabilities(states), *of_tasks
 
     def later_graphs(self) -> list[Graph]:
-        heads = (
-            (self.fragments, (*self.first_outputs, "mentions"), Tensor.sigmoid),
-            (self.attributes, ("states", "cues", "spans", "span_labels"), Tensor.exp),
-            (self, ("states", "log_probabilities", "spans"), Tensor.sigmoid),
-        )
-        return [_graph(head, inputs, to_scores) for head, inputs, to_scores in heads if head]
+        own = scoring_graph(self, ("states", "log_probabilities", "spans"), Tensor.sigmoid)
+        return [*(task.graph() for task in self.tasks.values()), own]
+
+    def kept_rows(self, weight: str, earlier: ModelSpec, spec: ModelSpec) -> dict[int, int] | None:
+        layer, _, rest = weight.partition(".")
+        if layer in self.tasks:
+            return self.tasks[layer].kept_rows(rest, earlier) if layer in earlier.tasks else {}
+        rows = moved_rows(earlier.labels, self.labels)
+        if layer == "tokens":
+            return {
+                role * len(self.labels) + now: role * len(earlier.labels) + then
+                for role in (START, END, INSIDE)
+                for now, then in rows.items()
+            }
+        return rows if layer == "output" else None
 
     def loss(self, states: Tensor, features: Tensors, targets: Targets) -> Tensor:
         """The gold spans are scored, and the plausible ones."""
@@ -90,19 +97,13 @@ class SpanHead(Head):
         proposed = plausible_spans(
             by_token.detach().cpu().numpy(), lengths.cpu().numpy(), self.longest, _TRAINING_FLOOR
         )
-        spans, wanted = rows_with_targets(gold, certainty, proposed, self.labels)
+        spans, wanted = rows_with_targets(gold, certainty, proposed, len(self.labels))
+        logits = self(states, by_token, spans)
         loss = functional.binary_cross_entropy_with_logits(
-            self(states, by_token, spans), wanted, targets.counted(spans, wanted), reduction="sum"
+            logits, wanted, targets.counted(spans, wanted), reduction="sum"
         )
         loss = loss + self.token_loss_weight * token_loss
-        if self.fragments:
-            loss = loss + self.fragments.loss(states, by_token, lengths, targets)
-        if self.attributes:
-            loss = loss + self.attributes.loss(states, features["cues"], targets)
+        given = SpanPass(features, states, by_token, spans, logits)
+        for name, task in self.tasks.items():
+            loss = loss + task.loss(given, targets.marks[name], targets)
         return loss
-
-
-def _graph(
-    head: nn.Module, inputs: tuple[str, ...], to_scores: Callable[[Tensor], Tensor]
-) -> Graph:
-    return Graph(head, lambda given: (to_scores(head(*given.values())),), inputs, ("scores",))

@@ -25,18 +25,12 @@ TermColumns = Annotated[
 ]
 
 
-def model_name(model: str | None, terms: list[str] | None) -> str | None:
-    from nestner.inference.tagger import DEFAULT_MODEL
-
-    return DEFAULT_MODEL if model is None and not terms else model
-
-
 def open_terms(given: list[str] | None, reading: ReadOptions | None = None) -> "Terms | None":
     if not given:
         return None
     from nestner.steps.terms.lookup import Terms
 
-    return Terms.read(_labelled(given), list_options(reading or ReadOptions()))
+    return Terms.read(labelled_paths(given), list_options(reading or ReadOptions()))
 
 
 def list_options(reading: ReadOptions) -> ReadOptions:
@@ -57,7 +51,7 @@ def noting_no_match(tagged: Iterable[Document]) -> Iterator[Document]:
         log.warning("No term matched. If the wrong column was read, see --term-columns.")
 
 
-def _labelled(given: list[str]) -> list[tuple[str | None, str]]:
+def labelled_paths(given: list[str]) -> list[tuple[str | None, str]]:
     """Each file with its label, if it has one."""
     parts = ((each, *each.partition("=")) for each in given)
     return [

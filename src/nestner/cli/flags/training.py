@@ -1,9 +1,11 @@
 """The flags of the commands that train."""
 
 import sys
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -13,12 +15,16 @@ from nestner.cli.flags.writing import Overwrite
 from nestner.config.keys import parse_assignment
 from nestner.config.settings import Config
 from nestner.document import Document
-from nestner.export.destination import Destination
 from nestner.formats.api import ReadOptions, stream
-from nestner.inference.folder import read_spec
+from nestner.storage.destination import Destination
+from nestner.storage.folder import read_spec
 from nestner.training.advice import summary
 from nestner.views.escaping import printable
 from nestner.views.tables import write_text
+
+if TYPE_CHECKING:
+    from nestner.training.requests import Request
+    from nestner.training.run import Outcome
 
 Splits = tuple[list[Document], list[Document] | None]
 Preset = Annotated[
@@ -38,6 +44,16 @@ class Data:
     dev: Annotated[
         str | None, Option(help="Chooses the epoch and threshold. By default, a tenth of TRAIN.")
     ] = None
+
+    def print_summary(self, outcome: "Outcome") -> None:
+        if outcome.is_leader:
+            named = [self.train, "--dev", self.dev] if self.dev else [self.train]
+            spec = read_spec(outcome.folder)
+            lines = summary(outcome.report, spec, outcome.train, named, outcome.folder)
+            write_text("".join(f"{printable(line)}\n" for line in lines), sys.stdout)
+
+    def streams(self, reading: ReadOptions) -> tuple[Iterable[Document], Iterable[Document] | None]:
+        return stream(self.train, reading), None if self.dev is None else stream(self.dev, reading)
 
     def read(self, reading: ReadOptions) -> Splits:
         train = list(stream(self.train, reading))
@@ -77,14 +93,15 @@ class Run:
     def destination(self) -> Destination:
         return Destination(self.output, self.resume, self.overwrite)
 
-    def train(
-        self, data: Data, splits: Splits, config: Config, threads: int | None, **sources: Any
-    ) -> None:
-        # Last, so that mistakes are reported without the wait for PyTorch.
-        from nestner.training.run import run_training
+    def request(
+        self,
+        train: Iterable[Document],
+        dev: Iterable[Document] | None,
+        settings: Settings,
+        preset: str | None,
+        flags: dict[str, Any],
+    ) -> "Request":
+        from nestner.training.requests import Request
 
-        report, is_leader = run_training(*splits, config, self.destination, threads, **sources)
-        if is_leader:
-            named = [data.train, *["--dev", data.dev or ""] * bool(data.dev)]
-            lines = summary(report, read_spec(self.output), splits[0], named, self.output)
-            write_text("".join(f"{printable(line)}\n" for line in lines), sys.stdout)
+        resolved = partial(settings.resolve, preset, flags | {"training.seed": self.seed})
+        return Request(train, dev, resolved, self.destination, settings.threads)

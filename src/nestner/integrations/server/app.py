@@ -1,5 +1,6 @@
 """The server's routes."""
 
+from collections.abc import Sequence
 from hashlib import sha256
 from pathlib import Path
 
@@ -7,7 +8,6 @@ from fastapi import FastAPI, Response
 
 from nestner.document import Document
 from nestner.formats.generic.native import to_record
-from nestner.inference.folder import CONFIG_FILE
 from nestner.inference.tagger import Tagger
 from nestner.integrations.server import bodies
 from nestner.integrations.server.batching import Batcher
@@ -16,7 +16,7 @@ from nestner.integrations.server.handling import guarded_route
 from nestner.integrations.server.label_studio import add_label_studio_routes
 from nestner.integrations.server.metrics import metrics_response
 from nestner.integrations.server.page import add_page_routes
-from nestner.steps.terms.lookup import Terms
+from nestner.steps.step import Step
 from nestner.version import __version__
 
 
@@ -28,16 +28,13 @@ def open_app(
     threads: int | None,
     threshold: float | None,
     max_queue: int,
-    terms: Terms | None = None,
+    steps: Sequence[Step] = (),
 ) -> FastAPI:
-    tagger = Tagger(folder, name, threads, terms)
+    tagger = Tagger(folder, name, threads, steps)
     tagger("", threshold=threshold)  # refuses a bad threshold now, not in every request
     threshold = tagger.threshold if threshold is None else threshold
-    # Label Studio asks again only for a new version. The config holds the weights' checksums.
-    config = (folder / CONFIG_FILE).read_bytes() if folder else b""
-    digest = sha256(
-        config + str(threshold).encode() + (terms.digest() if terms else b"")
-    ).hexdigest()
+    # Label Studio asks again only for a new version.
+    digest = sha256(f"{tagger.digest} {threshold}".encode()).hexdigest()
     version = f"{name}-{digest[:8]}"
     return create_app(tagger, version, gate, threshold=threshold, max_queue=max_queue)
 
@@ -46,7 +43,7 @@ def create_app(
     tagger: Tagger, model_version: str, gate: Gate, *, threshold: float, max_queue: int
 ) -> FastAPI:
     # The batcher works below `pipe`, which cannot pause inside a document.
-    batcher = Batcher(tagger._model, tagger._threads, threshold, max_queue, tagger._terms)
+    batcher = Batcher(tagger._pipeline, tagger._threads, threshold, max_queue)
     status = bodies.Health(model=tagger.name, labels=list(tagger.labels), threshold=threshold)
     app = FastAPI(
         title="nestner",

@@ -12,11 +12,9 @@ from typing import Any, TypeVar
 from fastapi import HTTPException
 
 from nestner.document import Document
-from nestner.inference.finder import Finder
-from nestner.inference.pipeline import MOST_PADDING, Chunk, cut_into_chunks, tag_chunks
-from nestner.inference.term_matches import with_matches
+from nestner.inference.chunks import MOST_PADDING, Chunk, cut_into_chunks, tag_chunks
+from nestner.inference.pipeline import Pipeline
 from nestner.integrations.server import metrics
-from nestner.steps.terms.lookup import Terms
 
 # Enough to fill the model's batches, and little enough that nobody is kept waiting long.
 PIECE_TOKENS = 2_048
@@ -44,15 +42,8 @@ class Batcher:
     short request waits for one full piece at most, and a stream of them starves no long one.
     """
 
-    def __init__(
-        self,
-        model: Finder,
-        threads: int,
-        threshold: float,
-        max_queue: int,
-        terms: Terms | None = None,
-    ) -> None:
-        self._model, self._terms = model, terms
+    def __init__(self, pipeline: Pipeline, threads: int, threshold: float, max_queue: int) -> None:
+        self._pipeline = pipeline
         self._threads = threads
         self._threshold = threshold
         self._max_queue = max_queue
@@ -80,23 +71,20 @@ class Batcher:
         threshold = self._threshold if threshold is None else threshold
         is_short = len(texts) + sum(map(len, texts)) <= _SHORT_CHARACTERS
         run: Callable[..., Any] = _here if is_short else asyncio.to_thread
-        spec, documents = self._model.spec, list[Document]()
-        chunks = cut_into_chunks(map(Document, texts), spec, repeat(self._piece_tokens))
+        pipeline, documents = self._pipeline, list[Document]()
+        chunks = cut_into_chunks(map(Document, texts), pipeline.model, repeat(self._piece_tokens))
         self._accepted += 1
         metrics.QUEUE.inc()
         try:
             chunk = await run(next, chunks)
             while chunk is not None:
-                tagged = self._submit(chunk, threshold)
+                tagged = self._submit(chunk, pipeline.lowest_score(threshold))
                 try:
                     following = await run(next, chunks, None)  # while the model works
                     await tagged
                 finally:
                     tagged.cancel()
-                complete = chunk.documents(spec, threshold)
-                if self._terms:
-                    complete = with_matches(self._terms, complete, self._model)
-                await run(documents.extend, complete)
+                await run(documents.extend, pipeline.finish(chunk, threshold))
                 chunk = following
             answer: _Answer = await run(render, documents)
             return answer
@@ -138,7 +126,7 @@ class Batcher:
         share = max(_BATCH_TOKENS, ceil(sum(chunk.tokens for chunk in chunks) / self._threads))
         try:
             with metrics.TURN_SECONDS.time():
-                tag_chunks(chunks, self._model, turn[0].threshold, share, self._map)
+                tag_chunks(chunks, self._pipeline.model, turn[0].threshold, share, self._map)
         except Exception as error:
             # One request's fault must not fail its neighbours.
             return [error] if len(turn) == 1 else [self._errors([piece])[0] for piece in turn]

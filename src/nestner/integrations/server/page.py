@@ -15,6 +15,7 @@ from nestner.evaluation.lengths import texts_of
 from nestner.formats.generic import entity_csv, native
 from nestner.formats.io.source import Reading, Source
 from nestner.formats.notes import Notes
+from nestner.inference.columns import tagger_columns
 from nestner.inference.tagger import Tagger
 from nestner.integrations.server.batching import Batcher
 from nestner.integrations.server.bodies import Threshold, answer
@@ -48,8 +49,7 @@ class FileRequest(BaseModel):
 def add_page_routes(
     app: FastAPI, tagger: Tagger, threshold: float, version: str, gate: Gate, batcher: Batcher
 ) -> None:
-    columns = entity_csv.model_columns(tagger.finds_fragments, tagger.attributes)
-    columns += entity_csv.TERM_COLUMNS if tagger._terms else ()
+    columns = tagger_columns(tagger)
 
     @app.get("/", include_in_schema=False)
     async def page() -> Response:

@@ -36,7 +36,7 @@ class TransformerEmbeddings(Embedding):
         )
         depth = model.config.num_hidden_layers
         self.model, self.last_layers = model, config.last_layers
-        self.normalises = config.normalise_layers and self.last_layers > 1
+        self.normalises = self.last_layers > 1 and "layers not normalised" not in config.former_ways
         self.untuned_layers = max(0, depth - (config.tuned_layers or depth))
         self.lower_states: LowerStates | None = None
         # How many values a layer returns, or 0 for a bare tensor.

@@ -73,6 +73,3 @@ class Linking(Step):
 
         synonyms = read_synonyms(self._learned) if self._learned else []
         return Linker(self._vocabulary, synonyms, self._model_labels)
-
-
-STEP = Linking

@@ -2,4 +2,4 @@
 
 from nestner.steps.negation.rules import Negation
 
-STEP = Negation
+__all__ = ["Negation"]

@@ -103,7 +103,7 @@ class Terms:
 
     def _listed(self, document: Document) -> Iterator[Entity]:
         # With a hyphen between each two of its words, a term has twice as many tokens.
-        for window in windows(document, _WINDOW_TOKENS, 2 * LONGEST_TERM):
+        for window in windows(document, _WINDOW_TOKENS, 2 * LONGEST_TERM, rules=0):
             words = [word if word.isascii() else plain_form(word) for word in window.words]
             for first, last, entries, is_plural in self._matches(words, window.owned):
                 concepts: dict[str, dict[str, Concept]] = {}

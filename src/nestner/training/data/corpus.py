@@ -5,18 +5,19 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from hashlib import sha256
 from random import Random
+from typing import NamedTuple
 
 from nestner.architectures.reach import IN_PIECES, Reach
-from nestner.architectures.registry import architecture_of
+from nestner.architectures.registry import architecture_of, most_gaps
 from nestner.config.settings import Config
-from nestner.config.spec import Attribute
 from nestner.document import Document
 from nestner.errors import NestnerError, suggest
 from nestner.evaluation.metrics import score_metric
 from nestner.log import log
-from nestner.text.alignment import Misfit, TokenSpan, align
-from nestner.training.data.attributes import attributes_to_learn, value_chances, with_known_values
-from nestner.training.data.examples import Example, Mention, cut_paragraph
+from nestner.tasks.registry import TASKS
+from nestner.tasks.task import Task, target_of
+from nestner.text.alignment import Mark, Misfit, TokenSpan, align
+from nestner.training.data.examples import Example, cut_paragraph
 from nestner.training.transfer.add_labels import without_known_labels
 from nestner.training.transfer.source_model import SourceModel
 
@@ -26,15 +27,17 @@ _LEAST_ENTITY_LIMIT = 48
 
 @dataclass
 class Corpus:
-    """`origin` tells the card what else the examples come from."""
+    """The examples come from the `lessons`: the training documents, with whatever an earlier model
+    added to them. `origin` tells the card what else the examples come from."""
 
     train: list[Document]
     dev: list[Document]
+    lessons: list[Document]
     examples: list[Example]
     labels: tuple[str, ...]
     longest_entity: int
+    tasks: tuple[Task, ...] = ()
     origin: str = ""
-    attributes: tuple[Attribute, ...] = ()
 
     @property
     def tokens(self) -> int:
@@ -74,9 +77,10 @@ def prepare(
     train: Iterable[Document],
     dev: Iterable[Document] | None,
     config: Config,
-    earlier: SourceModel | None = None,
+    source: SourceModel | None = None,
 ) -> Corpus:
-    """With an `earlier` model, only the labels that it lacks are learned."""
+    """If the run extends its `source`, only the labels that it lacks are learned."""
+    earlier = source if source and source.is_extended else None
     documents = _checked(train, "training", earlier)
     if dev is None:
         documents, held_out = split_off_dev(
@@ -86,17 +90,14 @@ def prepare(
         held_out = _checked(dev, "dev", earlier)
     # A longer limit would move the windows, and so change what the earlier networks find.
     most = earlier.spec.longest_entity if earlier else config.head.max_entity_tokens
-    examples, reach = examples_of(documents, config, most)
-    spans = [span for example in examples for span in example.spans]
-    spans += [mention.span for example in examples for mention in example.mentions]
+    tasks = _tasks(config, documents, held_out, source)
+    examples, reach, lengths = examples_of(documents, config, most, tasks)
     _report_reach(reach, "Train")
-    if not spans:
+    if not lengths:
         raise NestnerError("none of the training entities can be learned, for the reasons above.")
-    longest = max(span.end - span.start for span in spans)
-    limit = min(max(_LEAST_ENTITY_LIMIT, longest + longest // 4), most)
-    labels = tuple(sorted({span.label for span in spans}))
-    corpus = Corpus(documents, held_out, examples, labels, most if earlier else limit)
-    corpus.attributes = attributes_to_learn(documents, held_out, config.head.attributes)
+    labels, longest = tuple(sorted(lengths)), max(lengths.values())
+    limit = most if earlier else min(max(_LEAST_ENTITY_LIMIT, longest + longest // 4), most)
+    corpus = Corpus(documents, held_out, documents, examples, labels, limit, tasks)
     for label in (label for group in config.crf.groups for label in group):
         if label not in labels:
             cause = f"crf.groups names {label!r}, which is not a label to learn."
@@ -107,11 +108,14 @@ def prepare(
 
 
 def with_dev_in_train(corpus: Corpus, config: Config) -> Corpus:
-    """For a refit, which has the labels and the attributes of the first run."""
+    """For a refit, which has the labels and the tasks of the first run."""
     dev = [d.with_entities(e for e in d.entities if e.label in corpus.labels) for d in corpus.dev]
-    dev = with_known_values(dev, corpus.attributes)
-    examples = corpus.examples + examples_of(dev, config, corpus.longest_entity)[0]
-    whole = replace(corpus, train=corpus.train + dev, examples=examples)
+    usable = [each for each in dev if all(task.can_learn(each) for task in corpus.tasks)]
+    if left_out := len(dev) - len(usable):
+        log.warning("Dev documents left out, for a value that train lacks: %d.", left_out)
+    added = examples_of(usable, config, corpus.longest_entity, corpus.tasks).examples
+    train = corpus.train + usable
+    whole = replace(corpus, train=train, lessons=train, examples=corpus.examples + added)
     _check_coverage(whole, config)
     return whole
 
@@ -151,7 +155,7 @@ def split_off_dev(
 def _checked(
     documents: Iterable[Document], role: str, earlier: SourceModel | None
 ) -> list[Document]:
-    listed = list(documents) if isinstance(documents, Iterable) else [documents]
+    listed = list(documents)
     if not all(isinstance(document, Document) for document in listed):
         raise NestnerError(f"the {role} data must be Documents, such as nestner.read(path) gives.")
     if not any(document.entities for document in listed):
@@ -166,38 +170,68 @@ def _label_counts(documents: Sequence[Document]) -> Counter[str]:
     return Counter(entity.label for document in documents for entity in document.entities)
 
 
+def _tasks(
+    config: Config, train: list[Document], dev: list[Document], source: SourceModel | None
+) -> tuple[Task, ...]:
+    planned = [
+        kind.planned(config, train, dev, kind.of(source.spec) if source else None)
+        for kind in TASKS.values()
+    ]
+    if not architecture_of(config).learns_tasks:
+        return ()
+    return tuple(task for task in planned if task is not None)
+
+
+class Examples(NamedTuple):
+    """`lengths` has the tokens of each label's longest entity that can be learned."""
+
+    examples: list[Example]
+    reach: Reach
+    lengths: dict[str, int]
+
+
 def examples_of(
-    documents: Iterable[Document], config: Config, longest: int, *, soft: bool = False
-) -> tuple[list[Example], Reach]:
+    documents: Iterable[Document],
+    config: Config,
+    longest: int,
+    tasks: Sequence[Task] = (),
+    *,
+    soft: bool = False,
+) -> Examples:
     """With `soft`, an entity's score is its target."""
-    examples: list[Example] = []
-    reach, most_gaps = Reach(), architecture_of(config).gaps(config)
+    examples, reach, lengths = found = Examples([], Reach(), {})
+    gaps = most_gaps(config)
     for document in documents:
-        paragraphs, placements = align(document, tidy=config.encoder.tidy_text)
+        paragraphs, placements = align(document, config.encoder.text_rules)
+        reach.add(placements, config, longest)
         # Two entities that end inside one word can become the same span.
         spans: list[dict[TokenSpan, float]] = [{} for _ in paragraphs]
-        mentions: list[list[Mention]] = [[] for _ in paragraphs]
-        reach.add(placements, config, longest)
-        for entity, number, span, _, gaps in placements:
-            if not span or span.end - span.start > longest or 0 < most_gaps < len(gaps):
+        reachable = []
+        for placement in placements:
+            entity, number, span, *_ = placement
+            if not span or span.end - span.start > longest or 0 < gaps < len(placement.gaps):
                 continue
-            target, gaps = (entity.score or 0.0) if soft else 1.0, gaps[:most_gaps]
-            if not gaps:
-                spans[number][span] = min(1.0, spans[number].get(span, 0.0) + target)
-            if gaps or config.head.attributes:
-                mentions[number].append(Mention(span, gaps, target, value_chances(entity, soft)))
-        for paragraph, gold, marked in zip(paragraphs, spans, mentions, strict=True):
+            reachable.append(placement)
+            lengths[span.label] = max(lengths.get(span.label, 0), span.end - span.start)
+            if not (gaps and placement.gaps):
+                target = spans[number].get(span, 0.0) + target_of(entity, soft)
+                spans[number][span] = min(1.0, target)
+        marks: list[list[tuple[str, Mark]]] = [[] for _ in paragraphs]
+        for task in tasks:
+            for number, mark in task.marks(document, reachable, soft):
+                marks[number].append((task.name, mark))
+        for paragraph, gold, own in zip(paragraphs, spans, marks, strict=True):
             shortest = config.training.example_tokens
-            examples.extend(cut_paragraph(paragraph, gold, shortest, marked, document.annotated))
-    return examples, reach
+            examples.extend(cut_paragraph(paragraph, gold, shortest, own, document.annotated))
+    return found
 
 
 def _check_coverage(corpus: Corpus, config: Config) -> None:
     unknown = [each for example in corpus.examples for each in example.unannotated]
-    is_flat = any(example.opaque for example in corpus.examples)
+    is_flat = any(example.flat_entities for example in corpus.examples)
     if not is_flat and all(set(corpus.labels) <= set(each.known) for each in unknown):
         return
-    if config.head.architecture != "span":
+    if not architecture_of(config).learns_soft_targets:
         raise NestnerError(
             "the data is annotated only in part, and this preset would learn the rest as having "
             "no entity. Use fast or accurate."
@@ -207,7 +241,7 @@ def _check_coverage(corpus: Corpus, config: Config) -> None:
 
 def _check_dev(corpus: Corpus, config: Config) -> None:
     metric = config.training.select_by
-    _report_reach(examples_of(corpus.dev, config, corpus.longest_entity)[1], "Dev")
+    _report_reach(examples_of(corpus.dev, config, corpus.longest_entity).reach, "Dev")
     counts = _label_counts(corpus.dev)
     unknown = sorted(set(counts) - set(corpus.labels))
     if len(unknown) == len(counts):
@@ -238,4 +272,5 @@ def _report_reach(reach: Reach, part: str) -> None:
         if reason in (IN_PIECES, Misfit.NO_GAP.value):
             fate = "; learned as one stretch"
         example = reach.examples[reason][:60]
-        log.warning("  %d %s, such as %r%s.", count, reason, example, fate * (part == "Train"))
+        fate = fate if part == "Train" else ""
+        log.warning("  %d %s, such as %r%s.", count, reason, example, fate)

@@ -7,32 +7,17 @@ from math import inf
 from random import Random
 from typing import NamedTuple
 
-from nestner.attributes import Value
 from nestner.config.settings import TrainingConfig
 from nestner.coverage import Coverage
 from nestner.document import Span
 from nestner.features.batch import token_count
-from nestner.text.alignment import TokenSpan
+from nestner.text.alignment import Mark, TokenSpan
 from nestner.text.windows import Window
 
 _SENTENCE_ENDS = frozenset(".!?。！？।؟…")
 # A paragraph longer than this is cut, at sentence ends where it has them, because batches of
 # many short rows train faster.
 _LONG = 128
-
-
-class Mention(NamedTuple):
-    """An entity that is in pieces, or whose attributes are learned. `gaps` count tokens."""
-
-    span: TokenSpan
-    gaps: tuple[Span, ...]
-    certainty: float
-    # The chance of each value that it has.
-    values: Mapping[tuple[str, Value], float]
-
-    def shifted(self, by: int) -> "Mention":
-        gaps = tuple((start + by, end + by) for start, end in self.gaps)
-        return self._replace(span=_shifted(self.span, by), gaps=gaps)
 
 
 class Unannotated(NamedTuple):
@@ -52,8 +37,8 @@ class Example:
 
     `break_before` says whether a line break came before a piece that continues the previous
     example's paragraph; it is None at the start of a paragraph. `seams` has the tokens at which
-    other examples were joined on. `doubts` has the targets of the spans that are not certain.
-    Nobody looked for other labels inside the `opaque` spans.
+    other examples were joined on. `soft_targets` has the targets of the spans that are not certain.
+    Nobody looked for other labels inside the `flat_entities`. `marks` are what each task learns.
     """
 
     words: list[str]
@@ -61,44 +46,49 @@ class Example:
     spans: list[TokenSpan]
     break_before: bool | None = None
     seams: tuple[int, ...] = ()
-    doubts: dict[TokenSpan, float] = field(default_factory=dict)
+    soft_targets: dict[TokenSpan, float] = field(default_factory=dict)
     unannotated: list[Unannotated] = field(default_factory=list)
-    mentions: list[Mention] = field(default_factory=list)
+    marks: dict[str, list[Mark]] = field(default_factory=dict)
     glued: list[int] = field(default_factory=list)
-    opaque: list[TokenSpan] = field(default_factory=list)
+    flat_entities: list[TokenSpan] = field(default_factory=list)
 
 
 def cut_paragraph(
     paragraph: Window,
     spans: Mapping[TokenSpan, float],
     shortest: int,
-    mentions: Sequence[Mention] = (),
+    marks: Sequence[tuple[str, Mark]] = (),
     coverage: Coverage | None = None,
 ) -> Iterator[Example]:
     """Pieces of a paragraph, of at least `shortest` tokens. No cut runs through an entity.
 
-    `spans` has each span's target, which is 1 for gold.
+    `spans` has each span's target, which is 1 for gold. A mark comes with its task's name.
     """
     breaks, glued = set(paragraph.breaks), set(paragraph.glued)
     waiting = sorted(spans, reverse=True)
-    uncut = [*spans, *(each.span for each in mentions)]
+    uncut = [*(span[:2] for span in spans), *(mark.extent for _, mark in marks)]
+    coming = sorted(marks, key=lambda each: each[1].extent[0])[::-1]
     for start, end in pairwise(_cuts(paragraph.words, breaks, uncut, shortest)):
         inside = {}
         while waiting and waiting[-1].start < end:
             span = waiting.pop()
-            inside[_shifted(span, -start)] = spans[span]
+            inside[span.shifted(-start)] = spans[span]
+        own: dict[str, list[Mark]] = {}
+        while coming and coming[-1][1].extent[0] < end:
+            task, mark = coming.pop()
+            own.setdefault(task, []).append(mark.shifted(-start))
         yield Example(
             paragraph.words[start:end],
             [token - start for token in range(start + 1, end) if token in breaks],
             list(inside),
             start in breaks if start else None,
             glued=[token - start for token in range(start + 1, end) if token in glued],
-            doubts={span: target for span, target in inside.items() if target < 1},
-            mentions=[each.shifted(-start) for each in mentions if start <= each.span.start < end],
+            soft_targets={span: target for span, target in inside.items() if target < 1},
+            marks=own,
             unannotated=list(_unannotated(paragraph.offsets[start:end], coverage))
             if coverage
             else [],
-            opaque=list(inside) if coverage and coverage.flat else [],
+            flat_entities=list(inside) if coverage and coverage.flat else [],
         )
 
 
@@ -111,15 +101,13 @@ def _unannotated(offsets: list[Span], coverage: Coverage) -> Iterator[Unannotate
         start = end
 
 
-def _cuts(
-    words: list[str], breaks: set[int], spans: Collection[TokenSpan], shortest: int
-) -> list[int]:
+def _cuts(words: list[str], breaks: set[int], spans: Collection[Span], shortest: int) -> list[int]:
     cuts, longest = [0], max(_LONG, 2 * shortest)
     if len(words) > longest:
         opened = [0] * (len(words) + 1)
-        for span in spans:
-            opened[span.start + 1] += 1
-            opened[span.end] -= 1
+        for start, end in spans:
+            opened[start + 1] += 1
+            opened[end] -= 1
         for token, entities_across in enumerate(accumulate(opened[:-shortest])):
             length = token - cuts[-1]
             if entities_across or length < shortest:
@@ -168,16 +156,21 @@ def _join_some(examples: Sequence[Example], rate: float, random: Random) -> list
         left = rows[-1]
         seam = len(left.words)
         at_seam = [] if example.break_before is False else [seam]
+        marks = dict(left.marks)
+        for task, own in example.marks.items():
+            marks[task] = marks.get(task, []) + [mark.shifted(seam) for mark in own]
         rows[-1] = Example(
             left.words + example.words,
             left.breaks + at_seam + [token + seam for token in example.breaks],
-            left.spans + [_shifted(span, seam) for span in example.spans],
+            left.spans + [span.shifted(seam) for span in example.spans],
             seams=(*left.seams, seam),
             glued=left.glued + [token + seam for token in example.glued],
-            doubts=left.doubts | {_shifted(span, seam): p for span, p in example.doubts.items()},
+            soft_targets=left.soft_targets
+            | {span.shifted(seam): p for span, p in example.soft_targets.items()},
             unannotated=left.unannotated + [each.shifted(seam) for each in example.unannotated],
-            mentions=left.mentions + [each.shifted(seam) for each in example.mentions],
-            opaque=left.opaque + [_shifted(span, seam) for span in example.opaque],
+            marks=marks,
+            flat_entities=left.flat_entities
+            + [span.shifted(seam) for span in example.flat_entities],
         )
     return rows
 
@@ -188,7 +181,8 @@ def _recased_copies(rows: Sequence[Example], rate: float, random: Random) -> lis
     for row in rows:
         if random.random() < rate:
             words = list(map(random.choice((str.lower, str.upper)), row.words))
-            copies += [replace(row, words=words)] * (words != row.words)
+            if words != row.words:
+                copies.append(replace(row, words=words))
     return copies
 
 
@@ -202,7 +196,3 @@ def _vary_breaks(row: Example, random: Random) -> Example:
         if _SENTENCE_ENDS.isdisjoint(row.words[max(token - 2, 0) : token]) or random.random() < 0.3
     ]
     return replace(row, breaks=breaks)
-
-
-def _shifted(span: TokenSpan, by: int) -> TokenSpan:
-    return TokenSpan(span.start + by, span.end + by, span.label)

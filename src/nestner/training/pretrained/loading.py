@@ -18,6 +18,7 @@ from nestner.networks.embeddings.embedding import Embedding
 from nestner.networks.embeddings.pieces import ProjectedTable, StaticPieces
 from nestner.networks.embeddings.transformer import TransformerEmbeddings
 from nestner.networks.embeddings.vectors import WordVectors
+from nestner.text.rules import MENDING
 from nestner.training.pretrained.hugging_face import Transformer, load_transformer
 from nestner.training.pretrained.language_model_file import read_language_model
 from nestner.training.pretrained.vector_file import read_vectors
@@ -51,10 +52,11 @@ def load_pretrained(config: Config, words: list[str], skip: frozenset[str]) -> P
         model, alphabet = read_language_model(Path(chosen.language_model).expanduser())
         loaded.embeddings["language_model"] = model
         loaded.files[ALPHABET_FILE] = json.dumps(alphabet).encode()
-        if config.encoder.tidy_text:
+        if config.encoder.text_rules >= MENDING:
             chosen = _suited_to(words, chosen)
     if transformer_mode(config) and not skip & {"transformer", "outermost"}:
-        transformer = load_transformer(config.encoder.name, real_text=chosen.real_text)
+        real_text = "tokens cut alone" not in chosen.former_ways
+        transformer = load_transformer(config.encoder.name, real_text=real_text)
         chosen = _suited_to(words, _fitted(chosen, transformer))
         if chosen.transformer == "static":
             table, width = transformer.model.get_input_embeddings().weight, chosen.static_dimensions

@@ -16,14 +16,14 @@ from numpy.typing import NDArray
 from nestner.atomic import atomic_folder, check_folder_is_free
 from nestner.document import Document
 from nestner.errors import NestnerError
-from nestner.export.destination import Destination
 from nestner.features.characters import Alphabet, spelled
-from nestner.inference.folder import files_of
 from nestner.log import log
 from nestner.networks.embeddings.characters import LanguageModel
 from nestner.networks.precision import has_bfloat16, mixed_precision
+from nestner.storage.checkpoint import Checkpoints, Progress, RunIdentity
+from nestner.storage.destination import Destination
+from nestner.storage.folder import files_of
 from nestner.text.windows import windows
-from nestner.training.checkpoint import Checkpoints, Progress, RunIdentity
 from nestner.training.distributed import Processes
 from nestner.training.interrupts import deferred_interrupt
 from nestner.training.optimizers import optimizer_states, restore_optimizers
@@ -123,7 +123,7 @@ def _write_tokens(documents: Iterable[Document], path: Path) -> Counter[str]:
     counts: Counter[str] = Counter()
     with path.open("w", encoding="utf-8", errors="replace", newline="\n") as file:
         for document in documents:
-            for window in windows(document, 1000, 1, tidy=True):
+            for window in windows(document, 1000, 1):
                 line = " ".join(spelled(window.words[window.owned.start : window.owned.stop]))
                 counts.update(line)
                 file.write(line + "\n")

@@ -1,97 +1,59 @@
-"""Teachers' scores as a student's targets."""
+"""A teacher's scores as a student's soft targets."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from msgspec import structs
-
-from nestner.architectures.presets import resolve
+from nestner.architectures.registry import architecture_of
 from nestner.config.settings import Config
-from nestner.config.spec import Attribute
-from nestner.config.stack import transformer_mode
 from nestner.document import Document, Entity
 from nestner.errors import NestnerError
 from nestner.evaluation.partial_gold import judged
-from nestner.inference.ensemble import Ensemble, ensemble_spec
-from nestner.inference.finder import Finder
-from nestner.inference.model import open_model
-from nestner.inference.pipeline import annotate
-from nestner.inference.tagger import locate
 from nestner.log import log
+from nestner.teachers.annotator import Annotator
 from nestner.training.data.corpus import Corpus, examples_of
 from nestner.training.progress import progress_meter
-
-_LOWEST_SCORE = 0.02
 
 
 @dataclass(frozen=True)
 class Teaching:
-    """The teachers as one model, and the text that only they label."""
+    """A teacher, and the text that only it labels."""
 
-    teacher: Finder
+    teacher: Annotator
     raw: Sequence[Document]
 
-    @classmethod
-    def open(cls, models: Sequence[str], raw: Iterable[Document]) -> "Teaching":
-        members = [open_model(locate(model)) for model in models]
-        # How the teachers rate an entity's rivals is part of the lesson.
-        spec = structs.replace(ensemble_spec([each.spec for each in members]), disjoint_labels=())
-        return cls(Ensemble(spec, members), list(raw))
-
-    @property
-    def settings(self) -> Config:
-        """A `fast` student of all that the teachers know, with the first one's subword table."""
-        spec = self.teacher.spec
-        settings = {"head.fragments": spec.fragments, "head.attributes": self._attributes}
-        settings["head.abbreviations"] = spec.settings.head.abbreviations
-        for teacher in reversed(spec.single_models()):
-            if transformer_mode(teacher.settings):
-                name = teacher.settings.encoder.name
-                settings |= {"encoder.name": name, "embeddings.transformer": "static"}
-        return resolve(settings=settings)
-
-    @property
-    def _attributes(self) -> list[str]:
-        return [attribute.name for attribute in self.teacher.spec.attributes]
-
     def check(self, config: Config) -> None:
-        if config.head.architecture != "span":
+        if not architecture_of(config).learns_soft_targets:
             raise NestnerError("a student must be a span model, such as the preset fast.")
-        if lacking := [name for name in config.head.attributes if name not in self._attributes]:
-            raise NestnerError(f"no teacher knows the attribute {lacking[0]!r}. Train one with it.")
         if not self.raw and not config.training.teacher_weight:
             raise NestnerError("with training.teacher_weight = 0, the teachers need --raw text.")
 
-    def taught(self, corpus: Corpus, config: Config, threads: int) -> Corpus:
+    def taught(self, corpus: Corpus, config: Config) -> Corpus:
         self._check_labels(corpus.labels)
+        known = {task.name: task for task in self.teacher.tasks}
+        tasks = tuple(task.taught_by(known.get(task.name)) for task in corpus.tasks)
         held_out = {document.text for document in corpus.dev}
         raw = [document for document in self.raw if document.text not in held_out]
         if left_out := len(self.raw) - len(raw):
             log.warning("%d of the raw texts are dev texts too, and are left out.", left_out)
         share = config.training.teacher_weight
-        asked = [*(corpus.train if share else []), *raw]
+        asked = [Document(d.text, id=d.id, tokens=d.tokens) for d in corpus.lessons if share]
+        asked += raw
         log.info("The teachers read %s documents.", f"{len(asked):,}")
-        answers = annotate(_WithProgress(asked), self.teacher, _LOWEST_SCORE, threads)
+        answers = self.teacher.pipe(_WithProgress(asked))
         mixed = [
             with_targets(gold, next(answers) if share else gold, share, corpus.labels)
-            for gold in corpus.train
+            for gold in corpus.lessons
         ]
         mixed += [with_targets(answer, answer, 1.0, corpus.labels) for answer in answers]
-        examples, _ = examples_of(mixed, config, corpus.longest_entity, soft=True)
-        origin = f"It was distilled from {len(self.teacher.spec.members)} teacher model(s)"
+        examples = examples_of(mixed, config, corpus.longest_entity, tasks, soft=True).examples
+        origin = f"It was distilled from {self.teacher.description}"
         origin += f", also on {len(raw):,} documents of raw text." if raw else "."
         origin = " ".join(filter(None, (corpus.origin, origin)))
-        attributes = tuple(map(self._with_teachers_values, corpus.attributes))
-        return replace(corpus, examples=examples, origin=origin, attributes=attributes)
-
-    def _with_teachers_values(self, own: Attribute) -> Attribute:
-        """A value that the data lacks would otherwise be learned as the attribute's absence."""
-        (known,) = (each for each in self.teacher.spec.attributes if each.name == own.name)
-        return Attribute(own.name, tuple(dict.fromkeys((*own.values, *known.values))))
+        return replace(corpus, examples=examples, origin=origin, tasks=tasks)
 
     def _check_labels(self, labels: tuple[str, ...]) -> None:
-        known = self.teacher.spec.labels
+        known = self.teacher.labels
         if lacking := [label for label in labels if label not in known]:
             raise NestnerError(
                 f"no teacher knows {', '.join(lacking)}, so the student would learn to miss it. "
@@ -104,16 +66,20 @@ class Teaching:
 def with_targets(
     gold: Document, answer: Document, share: float, labels: tuple[str, ...]
 ) -> Document:
-    """Each entity's score is its target: `share` of the teachers' score, and the rest the gold.
+    """Each entity's score is its target: `share` of the teacher's score, and the rest the gold.
 
-    Where the gold is not annotated, the teachers alone decide.
+    Where the gold is not annotated, the teacher alone decides. A teacher that is itself unsure of
+    some text has no say beside gold.
     """
+    if answer.annotated and answer is not gold:
+        answer, share = gold, 0.0
     targets: dict[Entity, float] = defaultdict(float, dict.fromkeys(gold.entities, 1 - share))
     looked_for = set(judged(gold, answer).entities)
     for entity in answer.entities:
-        targets[entity] += (share if entity in looked_for else 1) * (entity.score or 0)
+        score = 1.0 if entity.score is None else entity.score
+        targets[entity] += (share if entity in looked_for else 1) * score
     entities = (replace(e, score=target) for e, target in targets.items() if e.label in labels)
-    return replace(gold, entities=tuple(entities), annotated=None if share else gold.annotated)
+    return replace(gold, entities=tuple(entities), annotated=answer.annotated)
 
 
 @dataclass

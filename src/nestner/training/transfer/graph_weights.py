@@ -9,7 +9,8 @@ import onnx
 from numpy.typing import NDArray
 from onnx import NodeProto, numpy_helper
 
-from nestner.inference.folder import graph_file
+from nestner.migrate import migrate_weight_name
+from nestner.storage.folder import graph_file
 
 Weights = dict[str, NDArray[Any]]
 
@@ -32,16 +33,11 @@ def graph_weights(files: Mapping[str, bytes]) -> Weights:
         stored = _as_floats({each.name: numpy_helper.to_array(each) for each in graph.initializer})
         for key, value in stored.items():
             if "::" not in key and not key.startswith("/"):
-                weights[_renamed(owner + key.partition(".")[2].removeprefix(owner))] = value
+                own = owner + key.partition(".")[2].removeprefix(owner)
+                weights[migrate_weight_name(own).replace(".stored.", ".")] = value
         for node in graph.node:
             weights.update(_unnamed(node, stored))
     return weights
-
-
-def _renamed(name: str) -> str:
-    """In a user's copy of the first release's `genia`, the hashed table is the only embedding."""
-    name = name.replace(".embeddings.table", ".embeddings.hashed.table")
-    return name.replace(".norm.", ".norms.hashed.").replace(".stored.", ".")
 
 
 def _as_floats(stored: Weights) -> Weights:

@@ -6,19 +6,23 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from nestner.architectures.registry import architecture_of, has_network_per_group
 from nestner.config.keys import as_settings
 from nestner.config.settings import Config, CrfConfig
 from nestner.config.spec import ModelSpec
 from nestner.config.stack import frozen_embeddings, trained_embeddings
 from nestner.errors import NestnerError
 from nestner.features.featurizer import lookup_files
-from nestner.inference.folder import WEIGHTS_FILE, graph_file, read_model
-from nestner.inference.tagger import locate
+from nestner.storage.folder import LEARNED_SUFFIX, WEIGHTS_FILE, graph_file, read_model
+from nestner.storage.locate import locate
 
 # The new run may change only the settings whose keys hold one of these.
-_FREE_WHEN_EXTENDED = ("training.", "card.", "crf.groups")
-_FREE_IN_HEAD = "threshold repeat_weight token_loss_weight max_entity_tokens fragments attributes"
-_FREE = (*_FREE_WHEN_EXTENDED, "dropout", *(f"head.{name}" for name in _FREE_IN_HEAD.split()))
+_FREE_WHEN_EXTENDED = ("training.", "card.", "crf.groups", "steps.")
+_FREE = (
+    *(*_FREE_WHEN_EXTENDED, "dropout", "tasks.", "head.fragments", "head.attributes"),
+    *("head.threshold", "head.repeat_weight", "head.abbreviations"),
+    *("head.token_loss_weight", "head.max_entity_tokens"),
+)
 
 
 @dataclass(frozen=True)
@@ -53,13 +57,18 @@ class SourceModel:
         names = [*lookup_files(config), *map(graph_file, frozen_embeddings(config))]
         return {name: self.files[name] for name in names}
 
+    @property
+    def learned_files(self) -> dict[str, bytes]:
+        """What its steps learned, which stands unless they learn from the new data."""
+        return {name: file for name, file in self.files.items() if name.endswith(LEARNED_SUFFIX)}
+
     def check(self, config: Config) -> None:
         before, free = (
             as_settings(self.settings),
             _FREE_WHEN_EXTENDED if self.is_extended else _FREE,
         )
         for key, value in as_settings(config).items():
-            if value != before[key] and not any(part in key for part in free):
+            if value != before.get(key) and not any(part in key for part in free):
                 cause = f"{key} must stay {before[key]!r}, as the earlier model has it."
                 raise NestnerError(cause, self.folder)
 
@@ -67,8 +76,8 @@ class SourceModel:
 def _has_weights_in_graphs(spec: ModelSpec) -> bool:
     config = spec.settings
     return (
-        config.head.architecture == "span"
-        and not (spec.members or spec.fragments or spec.attributes)
+        architecture_of(config).has_weights_in_graphs
+        and not (spec.members or spec.tasks)
         and {"hashed", "pieces"}.issuperset(trained_embeddings(config))
     )
 
@@ -90,7 +99,7 @@ def open_source(
             "one the teacher of `nestner distill`.",
             model,
         )
-    if add_to is not None and not spec.has_network_per_group():
+    if add_to is not None and not has_network_per_group(spec):
         raise NestnerError(
             "labels can be added only to a model of the preset mlc, whose labels have "
             "networks of their own. For other models, use --start-from.",

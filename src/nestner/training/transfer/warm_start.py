@@ -9,19 +9,17 @@ from safetensors.torch import load_file
 from torch import Tensor
 
 from nestner.architectures.network import Network
-from nestner.architectures.span.head import SpanHead, label_rows
+from nestner.architectures.registry import has_network_per_group, parts_of
 from nestner.config.spec import ModelSpec, Part
 from nestner.config.stack import transformer_mode
 from nestner.errors import NestnerError
-from nestner.inference.folder import WEIGHTS_FILE, files_of
 from nestner.networks.embeddings.embedding import Embedding, Int8Table
 from nestner.networks.embeddings.pieces import StaticPieces
+from nestner.storage.folder import WEIGHTS_FILE, files_of
 from nestner.training.transfer.graph_weights import PIECE_TABLE, graph_weights
 from nestner.training.transfer.source_model import SourceModel
 
 _TRANSFORMER = "encoder.embeddings.transformer."
-# These may be new to a run.
-_OPTIONAL = ("neighbours.", "head.fragments.", "head.attributes.")
 
 
 def stored_weights(folder: Path) -> dict[str, Tensor]:
@@ -59,14 +57,13 @@ class WarmStart:
         if not (earlier := self._earlier_part(spec)):
             return
         stored = files_of(earlier.prefix, self.weights)
-        is_same = (earlier.spec.labels, earlier.spec.groups) == (spec.labels, spec.groups)
-        is_span = isinstance(network.head, SpanHead)
         for name, weight in network.weights().items():
-            if name.startswith("head.") and not is_same and not is_span:
+            rows = None
+            if name.startswith("head."):
+                rows = network.head.kept_rows(name.removeprefix("head."), earlier.spec, spec)
+            # The side task is not exported, so a model that is only its graphs lacks it.
+            if rows == {} or (name.startswith("neighbours.") and name not in stored):
                 continue
-            if name.startswith(_OPTIONAL) and not self._is_unchanged(name, stored, spec):
-                continue
-            rows = _moved_rows(name, earlier.spec.labels, spec.labels) if is_span else None
             try:
                 if rows is None:
                     weight.copy_(stored[name].view_as(weight))
@@ -77,28 +74,9 @@ class WarmStart:
                 path = self._base.folder / WEIGHTS_FILE
                 raise NestnerError(cause, path if path.exists() else path.parent) from None
 
-    def _is_unchanged(self, name: str, stored: Mapping[str, Tensor], spec: ModelSpec) -> bool:
-        before = self._base.spec
-        if name.startswith(("head.attributes.output.", "head.attributes.cues.")):
-            return before.outcomes() == spec.outcomes()
-        is_per_label = name.startswith(("head.attributes.label.", "head.fragments.output."))
-        return name in stored and (before.labels == spec.labels or not is_per_label)
-
     def _earlier_part(self, spec: ModelSpec) -> Part | None:
-        for part in self._base.spec.parts():
-            is_own = part.spec.labels == spec.labels or not spec.has_network_per_group()
+        for part in parts_of(self._base.spec):
+            is_own = part.spec.labels == spec.labels or not has_network_per_group(spec)
             if is_own and part.spec.settings.crf.strategy == spec.settings.crf.strategy:
                 return part
         return None
-
-
-def _moved_rows(name: str, before: tuple[str, ...], now: tuple[str, ...]) -> dict[int, int] | None:
-    """Where each row of a `span` head's layer was, or None if the layer is not per label."""
-    layer = name.removeprefix("head.").partition(".")[0]
-    if layer not in label_rows(0, 1):
-        return None
-    moved: dict[int, int] = {}
-    for label in set(before) & set(now):
-        new, old = (label_rows(each.index(label), len(each))[layer] for each in (now, before))
-        moved.update(zip(new, old, strict=True))
-    return moved

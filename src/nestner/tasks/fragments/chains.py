@@ -1,6 +1,6 @@
 """Entities of up to three pieces as rows of numbers, and choosing the few worth scoring.
 
-A mention is its window, and then the start and the exclusive end of its first, middle and last
+A chain is its window, and then the start and the exclusive end of its first, middle and last
 piece. A piece that it lacks is empty, and lies at the end of the first.
 """
 
@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from nestner.architectures.span.candidates import (
+from nestner.decoding.candidates import (
     END,
     INSIDE,
     INSIDE_WEIGHT,
@@ -17,6 +17,7 @@ from nestner.architectures.span.candidates import (
     plausible_spans,
 )
 from nestner.document import Span
+from nestner.text.alignment import TokenSpan
 
 Integers = NDArray[np.int64]
 
@@ -25,14 +26,12 @@ ROLES = FIRST_PIECE, MIDDLE_PIECE, LAST_PIECE = range(3)
 PIECE_FLOOR = -7.0
 # These bound the work on a window that confuses a model.
 _MOST_PIECES = 48
-_MENTIONS_PER_TOKEN = 4
+_CHAINS_PER_TOKEN = 4
 
 
-def mention_row(window: int, start: int, end: int, gaps: Sequence[Span]) -> tuple[int, ...]:
-    if not gaps:
-        return (window, start, *[end] * 5)
-    middle = (gaps[0][1], gaps[-1][0]) if len(gaps) > 1 else (gaps[0][0], gaps[0][0])
-    return window, start, gaps[0][0], *middle, gaps[-1][1], end
+def chain_row(window: int, pieces: Sequence[TokenSpan]) -> tuple[int, ...]:
+    first, *middle, last = ((piece.start, piece.end) for piece in pieces)
+    return window, *first, *(middle[0] if middle else (first[1], first[1])), *last
 
 
 def gaps_of(row: Sequence[int]) -> tuple[Span, ...]:
@@ -40,7 +39,7 @@ def gaps_of(row: Sequence[int]) -> tuple[Span, ...]:
     return tuple(gap for gap in ((first_end, middle), (middle_end, last)) if gap[0] < gap[1])
 
 
-def plausible_mentions(
+def plausible_chains(
     roles: NDArray[np.float32], lengths: Integers, longest: int, floor: float
 ) -> Integers:
     """[N, 7]: plausible pieces, linked. `roles` is [B, T, 3, 3], with a label for each role."""
@@ -49,7 +48,7 @@ def plausible_mentions(
     for window in sorted(pieces[FIRST_PIECE].keys() & pieces[LAST_PIECE].keys()):
         first, middle, last = (each.get(window, np.zeros((0, 3))) for each in pieces)
         linked = _linked(first, middle, last, longest, 1.5 * floor)
-        linked = linked[: _MENTIONS_PER_TOKEN * lengths[window]].astype(np.int64)
+        linked = linked[: _CHAINS_PER_TOKEN * lengths[window]].astype(np.int64)
         found.append(np.column_stack([np.full(len(linked), window), linked]))
     return np.concatenate(found)
 

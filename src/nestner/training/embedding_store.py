@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from numpy.typing import NDArray
 
-from nestner.architectures.network import Given
+from nestner.architectures.network import OutsideEmbeddings
 from nestner.config.settings import Config
 from nestner.config.spec import ModelSpec
 from nestner.config.stack import frozen_embeddings, transformer_mode
@@ -16,19 +16,19 @@ from nestner.decoding.graphs import Arrays
 from nestner.export.onnx_graphs import OTHER_SAMPLE, export_embedding
 from nestner.features.batch import Tokens
 from nestner.features.featurizer import Featurizer
-from nestner.inference.folder import graph_file
 from nestner.inference.runtime import OnnxGraphs
 from nestner.log import log
 from nestner.networks.embeddings.lower_states import LowerStates
 from nestner.networks.embeddings.transformer import TransformerEmbeddings
 from nestner.networks.graph import frozen_graph
 from nestner.networks.precision import mixed_precision, uses_bfloat16
+from nestner.storage.folder import graph_file
 from nestner.training.data.corpus import Corpus
 from nestner.training.frozen_inputs import Embed, Frozen, Inputs, VectorCache, embedded
 from nestner.training.pretrained.loading import Pretrained
 
 
-class Supply:
+class EmbeddingStore:
     """`inherited` holds an earlier model's lookup files and frozen graphs."""
 
     def __init__(
@@ -49,7 +49,7 @@ class Supply:
             # An encoder that cannot be exported should fail now, not after hours.
             export_embedding("transformer", self.embeddings["transformer"], self._featurizer)
 
-    def inputs(self, config: Config) -> tuple[Given, Inputs]:
+    def inputs(self, config: Config) -> tuple[OutsideEmbeddings, Inputs]:
         """Of a network with these settings."""
         frozen = {name: self._freeze(name) for name in frozen_embeddings(config)}
         inputs = Inputs(self._featurizer, frozen)

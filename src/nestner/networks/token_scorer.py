@@ -1,13 +1,13 @@
 """What each token says of itself: that an entity starts, ends or lies there.
 
-Shapes are as in `head`.
+Shapes: B windows, T tokens, Z labels and N spans.
 """
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from nestner.architectures.span.candidates import END, INSIDE, INSIDE_WEIGHT, START
+from nestner.decoding.candidates import END, INSIDE, INSIDE_WEIGHT, START
 from nestner.networks.head import FIRST, LAST, at_token, sum_over, token_mask
 
 

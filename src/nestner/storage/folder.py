@@ -5,23 +5,28 @@ import shlex
 from collections.abc import Mapping
 from hashlib import sha256
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import msgspec
 
-from nestner.architectures.registry import architecture_of
-from nestner.config.keys import as_formerly, flatten
+from nestner import guard
+from nestner.architectures.registry import architecture_of, parts_of
 from nestner.config.spec import ModelSpec
 from nestner.config.stack import frozen_embeddings
 from nestner.errors import NestnerError
 from nestner.features.featurizer import lookup_files
+from nestner.migrate import migrate_model
+from nestner.steps.registry import STEPS, steps_of
+from nestner.tasks.registry import TASKS, tasks_of
 
 T = TypeVar("T")
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 CONFIG_FILE = "config.json"
 WEIGHTS_FILE = "model.safetensors"
 CARD_FILE = "README.md"
+# Of the file in which a step keeps what it learned from the training data.
+LEARNED_SUFFIX = ".learned"
 _REMEDY = "Copy or train the model again."
 
 
@@ -45,7 +50,7 @@ def listed_files(folder: Path) -> set[str] | None:
 
 def graph_names(spec: ModelSpec) -> list[str]:
     graphs = architecture_of(spec.settings).graphs(spec)
-    own = [part.prefix + name for part in spec.parts() for name in graphs]
+    own = [part.prefix + name for part in parts_of(spec) for name in graphs]
     return frozen_embeddings(spec.settings) + own
 
 
@@ -55,7 +60,13 @@ def model_files(spec: ModelSpec) -> list[str]:
         return [
             start + name for start, member in spec.member_parts() for name in model_files(member)
         ]
-    return [*map(graph_file, graph_names(spec)), *lookup_files(spec.settings)]
+    learned = [name + LEARNED_SUFFIX for name in spec.learned_steps]
+    return [*map(graph_file, graph_names(spec)), *lookup_files(spec.settings), *learned]
+
+
+def learned_file(step: str, files: Mapping[str, bytes]) -> bytes | None:
+    """What a step learned. An ensemble has that of its first member with such a file."""
+    return next((files[name] for name in files if name.endswith(step + LEARNED_SUFFIX)), None)
 
 
 def files_of(prefix: str, files: Mapping[str, T]) -> dict[str, T]:
@@ -79,6 +90,7 @@ def write_model(folder: Path, spec: ModelSpec, files: dict[str, bytes]) -> None:
 def read_model(folder: Path) -> tuple[ModelSpec, dict[str, bytes]]:
     """The spec and the model's files, checked. No other file of the folder is ever opened."""
     spec = read_spec(folder)
+    guard.reading(*(folder / name for name in (CONFIG_FILE, CARD_FILE, WEIGHTS_FILE, *spec.sha256)))
     files = {name: _read(folder / name) for name in model_files(spec)}
     for name, content in files.items():
         if sha256(content).hexdigest() != spec.sha256.get(name):
@@ -105,12 +117,11 @@ def read_spec(folder: Path) -> ModelSpec:
                 "Upgrade nestner.",
                 path,
             )
-        spec = _as_stored(
-            msgspec.json.decode(content, type=ModelSpec), msgspec.json.decode(content)
-        )
+        spec = msgspec.convert(migrate_model(msgspec.json.decode(content)), ModelSpec)
         _check_labels(spec)
+        _check_steps_and_tasks(spec, path)
         return spec
-    except (ValueError, msgspec.MsgspecError) as error:
+    except (ValueError, msgspec.MsgspecError, KeyError, TypeError, AttributeError) as error:
         raise NestnerError(f"damaged, or not nestner's: {error}. {_REMEDY}", path) from None
 
 
@@ -123,10 +134,14 @@ def check_is_no_encoder(config: bytes, name: str | Path) -> None:
         )
 
 
-def _as_stored(spec: ModelSpec, stored: dict[str, Any]) -> ModelSpec:
-    members = tuple(map(_as_stored, spec.members, stored.get("members", ())))
-    settings = as_formerly(spec.settings, flatten(stored["settings"]))
-    return msgspec.structs.replace(spec, settings=settings, members=members)
+def _check_steps_and_tasks(spec: ModelSpec, path: Path) -> None:
+    named = (*spec.steps, *spec.learned_steps, *spec.tasks)
+    if unknown := [name for name in named if name not in STEPS and name not in TASKS]:
+        raise NestnerError(f"this release has no {unknown[0]!r}. Upgrade nestner.", path)
+    steps_of(spec)
+    tasks_of(spec)
+    for member in spec.members:
+        _check_steps_and_tasks(member, path)
 
 
 def _check_labels(spec: ModelSpec) -> None:

@@ -9,7 +9,7 @@ from nestner import guard
 from nestner.atomic import atomic_folder, check_folder_is_free, remove_dead_drafts
 from nestner.config.spec import ModelSpec
 from nestner.errors import NestnerError
-from nestner.inference.folder import (
+from nestner.storage.folder import (
     CARD_FILE,
     CONFIG_FILE,
     WEIGHTS_FILE,

@@ -12,10 +12,10 @@ from toy_findings import findings
 
 import nestner
 from nestner import Document, Entity, NestnerError
-from nestner.architectures.span.mentions import gaps_of, mention_row, plausible_mentions
 from nestner.export import quantization
-from nestner.inference.folder import read_spec
-from nestner.text.alignment import Misfit, align
+from nestner.storage.folder import read_spec
+from nestner.tasks.fragments.chains import chain_row, gaps_of, plausible_chains
+from nestner.text.alignment import Misfit, TokenSpan, align
 
 NAMES = ["Negated", "Certainty"]
 TRAIN, DEV, TEST = findings(400, 0), findings(60, 1), findings(200, 2)
@@ -127,12 +127,11 @@ def test_given_entities_get_attributes_anywhere_in_a_long_text(folder):
     starts = [
         at + offset for at in range(0, 200 * len(sentence), len(sentence)) for offset in (13, 27)
     ]
-    marked = [Entity(at, at + 4, "Finding", meta={"attributes": {"Old": "x"}}) for at in starts]
+    marked = [Entity(at, at + 4, "Finding", attributes={"Old": "x"}) for at in starts]
     document = Document(sentence * 200, [*marked, Entity(2, 3, "Space")])
     (found,) = nestner.load(folder / "fast").qualify([document])
     assert found.entities == document.entities
     assert [e.attributes for e in found.entities[1:]] == [{"Negated": True}, {}] * 200
-    assert not any(entity.meta for entity in found.entities)
 
 
 def test_a_run_goes_on_with_another_attribute(folder, tmp_path):
@@ -207,7 +206,10 @@ def test_the_mentions_are_those_that_enumeration_finds(seed, lengths):
                     and edges[-1] - edges[0] <= longest
                 ):
                     gaps = tuple(zip(edges[1:-1:2], edges[2::2], strict=True))
-                    expected.add(row := mention_row(window, edges[0], edges[-1], gaps))
+                    pieces = [
+                        TokenSpan(*run, "") for run in zip(edges[::2], edges[1::2], strict=True)
+                    ]
+                    expected.add(row := chain_row(window, pieces))
                     assert gaps_of(row) == gaps
-    found = plausible_mentions(roles.astype(np.float32), np.array(lengths), longest, floor)
+    found = plausible_chains(roles.astype(np.float32), np.array(lengths), longest, floor)
     assert set(map(tuple, found.tolist())) == expected

@@ -5,11 +5,12 @@ from typing import Any
 
 from nestner.errors import NestnerError
 from nestner.features.featurizer import ALPHABET_FILE, TOKENIZER_FILE, VOCABULARY_FILE
-from nestner.inference.folder import check_is_no_encoder
+from nestner.storage.folder import LEARNED_SUFFIX, check_is_no_encoder
 
 # All that prediction reads. Whatever else a repository holds, pickles included, stays there.
 _LOOKUP_FILES = [VOCABULARY_FILE, ALPHABET_FILE, TOKENIZER_FILE]
-_NEEDED_FILES = ["config.json", "*.onnx", *_LOOKUP_FILES, *(f"member*.{n}" for n in _LOOKUP_FILES)]
+_NEEDED_FILES = ["config.json", "*.onnx", f"*{LEARNED_SUFFIX}", *_LOOKUP_FILES]
+_NEEDED_FILES += [f"member*.{name}" for name in _LOOKUP_FILES]
 
 
 def download(repo_id: str, revision: str | None) -> Path:

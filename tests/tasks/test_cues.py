@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nestner.features.batch import batch_of
-from nestner.features.cues import cues
+from nestner.tasks.attributes.cues import cues
 from nestner.training.data.examples import Example
 
 KINDS = {"No": {0}, "negative": {0, 1}, "excluded": {1}, "if": {2}, "pain": set(), "but": set()}

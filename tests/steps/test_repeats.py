@@ -1,9 +1,11 @@
 """The uses of one string in a document vouch for each other."""
 
 from dataclasses import dataclass
+from types import SimpleNamespace
 
 import pytest
 from msgspec.structs import replace
+from tiny import SPEC
 
 from nestner import Document, Entity
 from nestner.config.settings import Config, HeadConfig
@@ -11,15 +13,6 @@ from nestner.config.spec import ModelSpec
 from nestner.decoding.graphs import ScoredSpan
 from nestner.export.calibration import calibrate
 from nestner.inference.pipeline import annotate
-
-SPEC = ModelSpec(
-    format_version=2,
-    nestner_version="",
-    labels=("X",),
-    threshold=0.5,
-    longest_entity=4,
-    settings=Config(),
-)
 
 
 @dataclass
@@ -31,15 +24,21 @@ class ByNextWord:
     def length(self, window):
         return len(window.words)
 
-    def find(self, windows, threshold):
-        for row, window in enumerate(windows):
-            for at, word in enumerate(window.words[1:]):
-                if word.isdigit() and int(word) / 100 >= threshold:
-                    yield "X", ScoredSpan(row, at, at, 0, int(word) / 100)
+    def read(self, windows):
+        found = [
+            ("X", ScoredSpan(row, at, at, 0, int(word) / 100))
+            for row, window in enumerate(windows)
+            for at, word in enumerate(window.words[1:])
+            if word.isdigit()
+        ]
+        return SimpleNamespace(
+            spans=lambda threshold: [each for each in found if each[1].score >= threshold],
+            answers=lambda spans: {},
+        )
 
 
 def scores(texts, threshold, threads=1):
-    model = ByNextWord(replace(SPEC, repeat_weight=0.5))
+    model = ByNextWord(replace(SPEC, steps={"repeats": {"weight": 0.5}}))
     found = annotate(list(map(Document, texts)), model, threshold, threads)
     return [[(entity.text, entity.score) for entity in each.entities] for each in found]
 
@@ -75,6 +74,6 @@ def marked(text, *starts):
 def test_dev_chooses_it_only_where_it_pays(dev, head, weight):
     spec = replace(SPEC, settings=Config(head=head))
     chosen = calibrate([dev], ByNextWord(spec), 1, SPEC.calibration)
-    assert chosen.spec.repeat_weight == weight
+    assert chosen.spec.steps == ({"repeats": {"weight": weight}} if weight else {})
     (found,) = annotate([dev], ByNextWord(chosen.spec), chosen.spec.threshold, 1)
     assert found.entities == chosen.predicted[0].entities

@@ -10,12 +10,13 @@ from safetensors.torch import save
 from torch import Tensor
 
 from nestner.atomic import atomic_file
-from nestner.config.keys import as_formerly, with_settings
+from nestner.config.keys import with_settings
 from nestner.config.settings import PACING, Config
-from nestner.config.whole_tuning import SWITCH, in_two_phases
 from nestner.errors import NestnerError
+from nestner.log import log
+from nestner.migrate import has_comparable_data, migrate_checkpoint
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _START_OVER = "To start over, pass --overwrite instead of --resume."
 _FREE_SETTINGS = ("card.", *(f"training.{name}" for name in PACING))
 
@@ -52,6 +53,7 @@ class Progress(msgspec.Struct):
 class RunIdentity(msgspec.Struct, frozen=True):
     data: str
     settings: dict[str, Any]
+    tasks: tuple[str, ...] = ()
 
 
 class _Header(msgspec.Struct):
@@ -84,20 +86,23 @@ class Checkpoints:
         try:
             with safe_open(path, "pt") as file:
                 metadata = file.metadata() or {}
-                if metadata["format_version"] != str(FORMAT_VERSION):
+                if (version := int(metadata["format_version"])) > FORMAT_VERSION:
                     raise NestnerError("a newer nestner wrote this. Upgrade nestner.", path)
                 header = msgspec.json.decode(metadata["run"], type=_Header)
                 names = file.keys()
                 tensors = {name: file.get_tensor(name).clone() for name in names}
-        except (OSError, KeyError, SafetensorError, msgspec.MsgspecError) as error:
+        except (OSError, KeyError, ValueError, SafetensorError, msgspec.MsgspecError) as error:
             cause = f"the checkpoint is damaged ({error})."
             raise NestnerError(f"{cause} {_START_OVER}", path) from None
-        if header.identity.data != identity.data:
+        if not has_comparable_data(version, identity.tasks):
+            log.warning("An earlier nestner began this run. Make sure that the data is the same.")
+        elif header.identity.data != identity.data:
             cause = "this run was started on other data or embeddings."
             raise NestnerError(f"{cause} {_START_OVER}", path)
         # Through JSON, as the stored ones came, so that a tuple equals its list.
         settings = msgspec.json.decode(msgspec.json.encode(identity.settings))
-        for key, before in header.identity.settings.items():
+        started_with, _ = migrate_checkpoint(version, header.identity.settings)
+        for key, before in started_with.items():
             now = settings.get(key)
             if now != before and not key.startswith(_FREE_SETTINGS):
                 cause = f"this run was started with {key} = {before!r}, not {now!r}."
@@ -112,13 +117,10 @@ def as_started(folder: Path, config: Config) -> Config:
     """A run that began before a setting existed goes on as it began."""
     try:
         with safe_open(folder / "stage-1.safetensors", "pt") as file:
-            stored = msgspec.json.decode(file.metadata()["run"], type=_Header).identity.settings
-    except (OSError, TypeError, KeyError, SafetensorError, msgspec.MsgspecError):
+            version, run = int(file.metadata()["format_version"]), file.metadata()["run"]
+        stored = msgspec.json.decode(run, type=_Header).identity.settings
+        _, kept = migrate_checkpoint(version, stored)
+        return with_settings(config, kept, None)
+    except (OSError, TypeError, KeyError, ValueError, SafetensorError, msgspec.MsgspecError):
         # Loading it will name the fault.
         return config
-    if SWITCH not in stored and config.training.tune_whole is None:
-        config = in_two_phases(config)
-    # The presets' λ rose when boxes came to be rescored.
-    if "boxes.rescore" not in stored:
-        config = with_settings(config, {"boxes.nms_lambda": stored["boxes.nms_lambda"]}, None)
-    return as_formerly(config, stored)

@@ -9,7 +9,7 @@ from tiny import TINY
 
 import nestner
 from nestner import Document, Entity
-from nestner.inference.overlap_filter import self_overlapping, without_weaker_rivals
+from nestner.steps.overlaps import self_overlapping, without_weaker_rivals
 
 
 def are_rivals(one, other):

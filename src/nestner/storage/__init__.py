@@ -1,0 +1,1 @@
+"""What nestner keeps on disk: model folders, checkpoints, and their earlier formats."""

@@ -1,0 +1,1 @@
+"""Whatever labels raw text for a student: models, or a list of terms."""

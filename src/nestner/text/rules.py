@@ -1,0 +1,9 @@
+"""The versions of the rules for cutting text.
+
+A model stores the number that it was trained with, and always reads by those rules. So a change to
+them takes a new number, and each number includes the rules before it.
+"""
+
+# Broken words are joined, and attached prefixes are set apart.
+MENDING = 1
+LATEST_RULES = MENDING
