@@ -8,7 +8,7 @@ import textwrap
 import pytest
 
 from nestner import Document, Entity, NestnerError
-from nestner.steps.negation import STEP as Negation
+from nestner.steps.negation import Negation
 
 MARKS = {"+": {}, "-": {"Negated": True}, "?": {"Uncertain": True}}
 RULES = Negation()
