@@ -4,12 +4,11 @@ python -m benchmarks.beyond_spans.negation [--split dev]
 """
 
 import argparse
-import time
 
 import nestner
 from benchmarks.harness import points, split_path
 from nestner.evaluation.score import Score
-from nestner.steps.negation.rules import Negation
+from nestner.steps.negation import Negation
 
 CORPORA = ("negex", "nubes", "ct-ebm-sp")
 GOLD_VALUES = {"Negated": "Negated", "Uncertain": "Speculated"}
@@ -35,18 +34,6 @@ def rule_scores(corpus, split):
     return scores
 
 
-def time_beside_tagging():
-    """The rules' CPU time as a share of the `genia` model's, on abstracts."""
-    texts = [each.text for each in nestner.read(split_path("bc5cdr", "dev"))]
-    tagger, rules = nestner.load("genia", threads=1), Negation()
-    started = time.process_time()
-    documents = list(tagger.pipe(texts))
-    tagged = time.process_time()
-    for document in documents:
-        rules(document)
-    return (time.process_time() - tagged) / (tagged - started)
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--split", choices=["train", "dev", "test"], default="test")
@@ -56,7 +43,6 @@ def main():
         ratios = [negated.precision, negated.recall, negated.f1]
         ratios.append(uncertain.f1 if uncertain.support else None)
         print(f"| `{corpus}` | {negated.support:,} | {' | '.join(map(points, ratios))} |")
-    print(f"CPU time, as a share of tagging: {time_beside_tagging():.2f}")
 
 
 if __name__ == "__main__":
