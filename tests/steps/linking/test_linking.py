@@ -41,6 +41,10 @@ Cocaine Abuse|Disease|V:abuse
 Amrubicin|Chemical|V:amrubicin
 Phenobarbital|Chemical|V:barbital
 Insulin|Chemical|V:insulin
+Uric Acid|Chemical|V:urate
+Urate Oxidase|Chemical|V:enzyme
+Raloxifene Hydrochloride|Chemical|V:raloxifene
+Magnesium|Chemical|V:magnesium
 Coronary Artery|Anatomy|V:artery
 Mice|Organism|V:mice
 """
@@ -79,6 +83,11 @@ def ids(step, markup):
 
 def taught(step, *markups):
     return step.with_learned(Linking.learn([marked(each) for each in markups]))
+
+
+def test_a_chemical_is_found_by_its_formula_its_acid_or_its_salt(step):
+    markup = "[Mg2+/Chemical], [urate/Chemical], [raloxifene/Chemical], [mg/Chemical], [Mg]"
+    assert ids(step, markup) == ["magnesium", "urate", "raloxifene", "", ""]
 
 
 def test_a_concept_has_its_id_its_preferred_name_and_a_score(step):

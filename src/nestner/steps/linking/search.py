@@ -10,6 +10,7 @@ import numpy as np
 
 from nestner.log import log
 from nestner.steps.linking.arrays import Array
+from nestner.steps.linking.chemicals import other_names
 from nestner.steps.linking.labels import counterparts
 from nestner.steps.linking.learned import Synonym
 from nestner.steps.linking.similar_names import SimilarNames
@@ -18,7 +19,8 @@ from nestner.steps.linking.vocabulary import Vocabulary
 from nestner.steps.linking.words import is_abbreviation, name_words, spelling_hash
 
 _MOST_WORDS = 48
-_OTHER_LABEL_SCORE = 0.9
+# For a name that is spelled the same but has another label, and for a chemical's other name.
+_INDIRECT_SCORE = 0.9
 # These were chosen on the dev sets of NCBI and BC5CDR.
 _BONUS_VOTES = 0.3
 _BONUS_PREFERRED_NAME = 0.05
@@ -70,11 +72,15 @@ class Search:
         voted = self._voted(spelling, suitable, is_listed=bool(exact))
         if voted or exact:
             return best_first(voted + self._exact(mention, exact))
+        for other in other_names(mention):
+            names = self._vocabulary.by_spelling.get(spelling_hash(name_words(other))).tolist()
+            if names := [name for name in names if suitable[self._names.labels[name]]]:
+                return best_first(self._ranked((name, _INDIRECT_SCORE) for name in names))
         # An abbreviation that is a little different, or of another kind, is another thing.
         if is_abbreviation(mention):
             return ()
         if same:
-            return best_first(self._ranked((name, _OTHER_LABEL_SCORE) for name in same))
+            return best_first(self._ranked((name, _INDIRECT_SCORE) for name in same))
         if not suitable.any():
             return ()
         return best_first(self._ranked(self._names.nearest(words, suitable)))
