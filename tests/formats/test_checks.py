@@ -99,6 +99,12 @@ def test_html_inside_a_table_is_not_tagged_in_silence(save, caplog, text, is_htm
     assert ("HTML was tagged as prose" in caplog.text) == is_html
 
 
+@pytest.mark.parametrize("others", [[], ["a.txt"]])
+def test_a_text_to_tag_may_be_called_licence(save, others):
+    paths = [save("Oslo", f"in/{name}") for name in [*others, "licence.txt"]]
+    assert [each.id for each in stream_texts(paths[0].parent)] == [*others, "licence.txt"]
+
+
 def test_a_stray_json_file_among_texts_names_the_remedy(save):
     save("p53", "in/a.txt")
     with pytest.raises(NestnerError, match="--skip-bad"):

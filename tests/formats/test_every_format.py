@@ -13,6 +13,7 @@ from formats.examples import ENTITIES, EXAMPLES, found
 import nestner
 from nestner import NestnerError
 from nestner.formats.api import stream_texts
+from nestner.formats.generic.prose_files import KINDS
 from nestner.formats.io import folders
 from nestner.formats.registry import READERS
 
@@ -37,7 +38,7 @@ def saved(save, name, encode=str.encode):
 
 
 def test_every_text_format_has_an_example():
-    assert READERS.keys() - EXAMPLES.keys() == {"csv", "parquet", "spacy", "text"}
+    assert READERS.keys() - EXAMPLES.keys() == {"csv", "parquet", "spacy", "text", *KINDS}
 
 
 @every_format

@@ -78,9 +78,9 @@ class Writer:
     holds: tuple[str, ...]
 
 
-_EVERYTHING: tuple[str, ...] = ("id", "metadata", "coverage", "links", "link scores")
-_EVERYTHING += ("score", "fragments", "attributes", "entity metadata", "sources")
-_EVERYTHING += ("concepts", "concept names", "concept scores")
+_CONCEPTS = ("concepts", "concept names", "concept scores")
+_IN_A_ROW = ("id", "metadata", "score", "fragments", "attributes", "sources", *_CONCEPTS)
+_EVERYTHING = (*_IN_A_ROW, "entity metadata", "coverage", "links", "link scores")
 
 WRITERS = {
     "jsonl": Writer(native.write, ".jsonl", _EVERYTHING),
@@ -89,21 +89,7 @@ WRITERS = {
         None, "", ("id", "fragments", "attributes", "links", "concepts", "concept names")
     ),
     "columns": Writer(columns.write, ".conll", ()),
-    "csv": Writer(
-        entity_csv.write,
-        ".csv",
-        (
-            "id",
-            "metadata",
-            "score",
-            "fragments",
-            "attributes",
-            "sources",
-            "concepts",
-            "concept names",
-            "concept scores",
-        ),
-    ),
+    "csv": Writer(entity_csv.write, ".csv", _IN_A_ROW),
     "doccano": Writer(doccano.write, ".jsonl", ("id", "metadata")),
     "gliner": Writer(research_json.write_gliner, ".json", ("id",)),
     "label-studio": Writer(

@@ -163,6 +163,8 @@ def test_labels(terms, content):
         ("Wort,Art\n" + "a,A\n" * 10, "'Wort', 'Art'", "term=Wort", ", ".join(["a="] * 10)),
         ("diabetes, type 2\ngout\n", "'diabetes', 'type 2'", "lines", "diabetes, type 2=, gout="),
         ("pain, left\nflu, mild\n", "'pain', 'left'", "lines", "pain, left=, flu, mild="),
+        ("x10,mumps\nX11,flu\nX12,gout\n", "'x10'", "term=2,id=1", "mumps=x10, flu=X11, gout=X12"),
+        ("Dx,gout\nDx,flu\nRx,salt\n", "'Dx', 'gout'", "term=2,label=1", "gout=, flu=, salt="),
         ("id,label\nD1,gout\n", "'id', 'label'", "term=label,id=id", "gout=D1"),
         ("first name,last name\nAnn,Lee\n", "'first name'", "term=2", "Lee="),
         ("name,mesh id,omim id\ngout,D1,7\n", "'omim id'", "term=name,id=3", "gout=7"),
@@ -181,6 +183,13 @@ def test_unclear_columns_stop_the_read_and_the_flag_mends_it(
     with pytest.raises(NestnerError, match=f"a.csv: .*{row}.*--term-columns"):
         terms(content, "a.csv")
     assert with_ids(terms(content, "a.csv", columns)) == expected
+
+
+def test_a_stray_tab_or_fence_does_not_change_how_a_list_is_read(terms):
+    content = "```csv\nX10,mumps\nX11,bad\tflu\nX12,gout\n```\n"
+    assert with_ids(terms(content, "a.csv")) == "mumps=X10, bad\tflu=X11, gout=X12"
+    with pytest.raises(NestnerError, match="not valid JSON"):
+        terms('// exported\n{"label": "Dx", "pattern": "gout"}\n', "a.jsonl")
 
 
 def test_the_flag_may_be_for_one_file(terms):

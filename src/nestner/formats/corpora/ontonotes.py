@@ -68,7 +68,8 @@ def _sentence(rows: list[tuple[int, list[str]]]) -> Sentence:
                 "CoNLL-2012 script skeleton2conll.sh.",
                 line=line,
             )
-        words.append(_unescaped(re.sub(r"^/(?=[.?-]$)", "", cells[_WORD])))
+        word = re.sub(r"^/(?=[.?-]$)", "", cells[_WORD])
+        words.append(_ESCAPE.sub(lambda match: _ESCAPES[match[0]], word))
         opened += [(position, label) for label in brackets[1].split("(")[1:]]
         for _ in brackets[2]:
             start, label = opened.pop()
@@ -86,7 +87,3 @@ def _read_inline(source: Source) -> Iterator[Item]:
     for item in tagged_xml.parse(content, source):
         if isinstance(item, Document) and item.text:
             yield replace(item, sentences=tuple(x.span() for x in re.finditer(".+", item.text)))
-
-
-def _unescaped(text: str) -> str:
-    return _ESCAPE.sub(lambda match: _ESCAPES[match[0]], text)

@@ -1,6 +1,7 @@
 """The JSON of research code, which counts in tokens: GLiNER, SpERT, W2NER, DyGIE and others."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import repeat
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct, structs
@@ -38,15 +39,12 @@ class _W2ner(Struct):
     type: str
 
 
-class _Biaffine(Struct):
-    sentences: list[list[str]]
-    ners: list[_Triples]
-    doc_key: fields.Id = None
+class _Sentences(Struct):
+    """A document of the biaffine model, with `ners`, or of DyGIE."""
 
-
-class _Dygie(Struct):
     sentences: list[list[str]]
-    ner: list[list[tuple[int, int, str]]] | None = None
+    ners: list[_Triples] | None = None
+    ner: list[_Triples] | None = None
     relations: list[list[tuple[int, int, int, int, str]]] | None = None
     doc_key: fields.Id = None
 
@@ -94,44 +92,32 @@ def parse_w2ner(record: Record, source: Source) -> Document:
     return _document(record, "sentence", "ner", mentions, source)
 
 
-def parse_biaffine(record: Record, source: Source) -> Document:
-    given = fields.checked(record, _Biaffine)
-    if len(given.sentences) != len(given.ners):
-        raise NestnerError('"ners" must have one list for each list in "sentences".')
-    sentences = map(Sentence, given.sentences, map(_inclusive, given.ners))
-    meta = fields.other_keys(record, _Biaffine.__struct_fields__)
-    return join(sentences, source, id=fields.name(given.doc_key), meta=meta, mark_sentences=True)
-
-
 def matches_dygie(record: Record) -> bool:
     has_sentences = isinstance(fields.first_item(record, "sentences"), list)
     return has_sentences and "text" not in record and ("ner" in record or "doc_key" in record)
 
 
-def parse_dygie(record: Record, source: Source) -> Item:
-    """Its entities are listed by sentence, but count the tokens of the whole document."""
-    given = fields.checked(record, _Dygie)
-    ner = [[] for _ in given.sentences] if given.ner is None else given.ner
-    if len(given.sentences) != len(ner):
-        raise NestnerError('"ner" must have one list for each list in "sentences".')
+def parse_sentences(record: Record, source: Source) -> Item:
+    """Both list their entities by sentence, but DyGIE's count the tokens of the whole document."""
+    given = fields.checked(record, _Sentences)
+    is_dygie = given.ners is None
+    by_sentence = given.ner if is_dygie else given.ners
+    if by_sentence is not None and len(by_sentence) != len(given.sentences):
+        raise NestnerError('the entities must have one list for each list in "sentences".')
     sentences, first = [], 0
-    for words, triples in zip(given.sentences, ner, strict=True):
-        spans = [
-            RawSpan([(start - first, last + 1 - first)], label, id=(start, last))
-            for start, last, label in triples
-        ]
-        sentences.append(Sentence(words, spans))
-        first += len(words)
+    for words, triples in zip(given.sentences, by_sentence or repeat([]), strict=False):
+        sentences.append(Sentence(words, _inclusive(triples, first)))
+        first += len(words) if is_dygie else 0
     related = [(x[:2], x[2:4], x[4]) for each in given.relations or () for x in each]
-    meta, name = fields.other_keys(record, _Dygie.__struct_fields__), fields.name(given.doc_key)
+    meta, name = fields.other_keys(record, _Sentences.__struct_fields__), fields.name(given.doc_key)
     document = join(sentences, source, id=name, meta=meta, mark_sentences=True, related=related)
-    return Task(document) if given.ner is None else document
+    return Task(document) if by_sentence is None else document
 
 
-def _inclusive(triples: _Triples) -> list[RawSpan]:
+def _inclusive(triples: _Triples, first: int = 0) -> list[RawSpan]:
     return [
-        RawSpan(((first, last + 1),), label)
-        for first, last, labels in triples
+        RawSpan(((start - first, last + 1 - first),), label, id=(start, last))
+        for start, last, labels in triples
         for label in ([labels] if isinstance(labels, str) else labels or [""])
     ]
 

@@ -96,6 +96,8 @@ def find_layout(source: Source) -> Layout:
     dialect, header, above, _ = _find_table(source)
     titles = _rows(source.head_lines[: max(above - 1, 0)], dialect)
     source.note("ignored {n} line{s} above the header", len(titles))
+    if header and not any(map(_TOKEN_NAME.fullmatch, header)):
+        source.note("took the first row of {n} file{s} as its header", example=listed(header))
     census = _Census(source, dialect, above, header)
     options = source.options
     if options.tag_columns:

@@ -54,7 +54,7 @@ def write(documents: Iterable[Document], notes: Notes) -> Iterator[bytes]:
     first = list(islice(ready, 1))
     with TemporaryFile() as output:
         seen |= {"text": {"string"}, "entities": {pyarrow.list_(pyarrow.struct(in_entities))}}
-        columns = {key: _column_type(types) for key, types in seen.items()}
+        columns = {key: None if len(x) > 1 else next(iter(x), "string") for key, x in seen.items()}
         as_json = [key for key, kind in columns.items() if kind is None]
         schema = pyarrow.schema(columns | dict.fromkeys(as_json, "string"))
         with pyarrow.parquet.ParquetWriter(output, schema) as writer:
@@ -91,7 +91,3 @@ def _plain_type(value: object) -> Any:
         unit = "us" if type(value) is datetime else "ns"
         return pyarrow.timestamp(unit, None if value.tzinfo is None else "UTC")
     return _PLAIN.get(type(value))
-
-
-def _column_type(seen: set[Any]) -> Any:
-    return next(iter(seen), "string") if len(seen) <= 1 else None

@@ -147,11 +147,14 @@ def by_content(sample: Sequence[Sequence[str]], width: int, is_spaced: bool) -> 
     if any(_has_heading(column) for column in cells[1:]):
         return None
     kinds = "code" if _all(_CODE, cells[0]) else "name"
+    # A few rows may each have a label of their own, unless the first column is of codes or labels.
+    may_be_terms = sum(bool(_CODE.fullmatch(cell)) for cell in cells[0]) <= len(cells[0]) / 2
+    may_be_terms &= len(sample) < 3 or len(set(cells[0])) >= len(set(cells[1]))
     for column in cells[1:3]:
         repeats = len(set(column)) <= len(column) / 2
         if _all(_HAS_DIGIT, column) or (kinds.endswith("label") and _all(r"\S+", column)):
             kinds += " code"
-        elif repeats or (kinds != "code" and len(column) < _FEW_ROWS and not is_spaced):
+        elif repeats or (may_be_terms and len(column) < _FEW_ROWS and not is_spaced):
             kinds += " label"
         else:
             kinds += " name"

@@ -92,7 +92,8 @@ def _entries(source: Source) -> Iterator[term_tables.Entry]:
             "OBO, or make OBO of it with ROBOT: `robot convert --input x.owl --check false "
             "--output x.obo`."
         )
-    return _patterns(source) if json_text.looks_like_json(source) else term_tables.read(source)
+    is_json = source.suffix in (".json", ".jsonl") or json_text.looks_like_json(source)
+    return _patterns(source) if is_json else term_tables.read(source)
 
 
 def _sheets(source: Source) -> Iterator[term_tables.Entry]:

@@ -17,7 +17,7 @@ Entry = tuple[str, str, str, bool | None]
 
 _LINES = "lines"
 _SAMPLE_ROWS = 500
-_COMMENT = re.compile(r"#(\s|#|$)")
+_COMMENT = re.compile(r"#(\s|#|$)|```\w*$")
 # ICD's releases have a code, spaces and a name, or also a row number and a short name.
 _CODE_AND_NAME = re.compile(
     r"(?:\d{5} )?([A-Z]\d[\dA-Z.]{1,6}(?= )|\d[\dA-Z.]{2,6}(?=  )) +(?:[01] .{60} )?(\S[^\t]*)"
@@ -54,7 +54,7 @@ def read(source: Source) -> Iterator[Entry]:
 def _with_content(found: Iterable[Row], source: Source) -> Iterator[Row]:
     for row in found:
         if content := "".join(row[1]).strip():
-            if content[0] == "#" and _COMMENT.match(content):
+            if content[0] in "#`" and _COMMENT.match(content):
                 source.note("ignored {n} comment line{s}")
             else:
                 yield row
@@ -80,7 +80,7 @@ def _table(source: Source, layout: str) -> Table:
     if layout == _LINES:
         return Table(Dialect("\0", quoted=False), [])
     head = source.head_lines
-    is_data = [bool(x.strip(' \t,;"')) and not re.match("#|sep=", x) for x in head]
+    is_data = [bool(x.strip(' \t,;"')) and not re.match("#|sep=|```", x) for x in head]
     data = [line for line, keep in zip(head, is_data, strict=True) if keep][:_SAMPLE_ROWS]
     dialects = rows.usual_dialects(source)
     widths = {len(each.split(line)) for each in dialects for line in data[:1]}
@@ -108,9 +108,9 @@ def _table(source: Source, layout: str) -> Table:
 
 def _dialect(lines: list[str], source: Source, *, is_table: bool) -> Dialect:
     """In a plain list a comma is part of its term, unless every line is plainly a row."""
-    if any("\t" in line.strip() for line in lines):
-        return Dialect("\t")
     is_csv = source.suffix == ".csv"
+    if sum("\t" in line.strip() for line in lines) > (len(lines) / 2 if is_csv else 0):
+        return Dialect("\t")
 
     def is_row(line: str, mark: str) -> bool:
         return re.search(rf"(?<!\d)[{mark}](?! )|[{mark}](?![\d ])", line) is not None

@@ -38,14 +38,15 @@ def _holder(shape: Any) -> Any:
 
 
 def from_cell(cell: str) -> Any:
-    """The list or object in a table's cell, as JSON or as pandas prints it. Or else the cell."""
+    """The list or object in a table's cell, as JSON or as pandas prints it. Or else the cell.
+
+    It passes through JSON, so that tuples become lists.
+    """
     for parse in (msgspec.json.decode, ast.literal_eval):
         with suppress(
             msgspec.MsgspecError, ValueError, SyntaxError, TypeError, RecursionError, MemoryError
         ):
-            return msgspec.json.decode(
-                msgspec.json.encode(parse(cell.strip()))
-            )  # tuples become lists
+            return msgspec.json.decode(msgspec.json.encode(parse(cell.strip())))
     return cell
 
 
