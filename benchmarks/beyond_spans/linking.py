@@ -65,7 +65,7 @@ def gold_spans(given):
         plain = Linking([(None, vocabulary(names))], ReadOptions())
         taught, untaught = (
             nestner.evaluate(gold, map(step, bare)).concepts["mentions"]
-            for step in (plain.with_learned(Linking.learn(train)), plain)
+            for step in (plain.for_model((), Linking.learn(train)), plain)
         )
         figures = taught.recall, taught.precision, untaught.recall
         print(f"| {name} | {' | '.join(map(points, figures))} |")

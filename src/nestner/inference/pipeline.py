@@ -1,6 +1,6 @@
 """A model and the steps after it. `pipe`, the server, Ray and spaCy all finish a document here."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from nestner.document import Document
@@ -13,13 +13,19 @@ from nestner.tasks.registry import tasks_of
 
 
 class Pipeline:
-    """With no model, the steps work alone, as a list of terms does."""
+    """With no model, the steps work alone, as a list of terms does.
 
-    def __init__(self, model: Finder | None, steps: Iterable[Step]) -> None:
+    `learned` has, by a step's name, the file that the model's folder keeps for it.
+    """
+
+    def __init__(
+        self, model: Finder | None, steps: Iterable[Step], learned: Mapping[str, bytes | None] = {}
+    ) -> None:
         ordered = in_order(steps)
         of_steps = (label for step in ordered for label in step.labels)
         self.labels = tuple(dict.fromkeys((*(model.spec.labels if model else ()), *of_steps)))
-        self.model, self.steps = model, [step.for_labels(self.labels) for step in ordered]
+        self.model = model
+        self.steps = [step.for_model(self.labels, learned.get(step.name)) for step in ordered]
         self.tasks = tasks_of(model.spec) if model else []
         self._selecting = [step for step in self.steps if step.selects_entities]
         self._describing = [step for step in self.steps if not step.selects_entities]

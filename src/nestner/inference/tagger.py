@@ -69,10 +69,7 @@ class Tagger:
     @cached_property
     def _pipeline(self) -> Pipeline:
         steps = steps_of(self._spec) if self._spec else []
-        for step in self._added:
-            learned = self._learned.get(step.name)
-            steps.append(step.with_learned(learned) if learned else step)
-        return Pipeline(self._model, steps)
+        return Pipeline(self._model, [*steps, *self._added], self._learned)
 
     @property
     def name(self) -> str:

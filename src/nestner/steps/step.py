@@ -60,12 +60,8 @@ class Step(ABC):
         """What it learns from a new model's training data, if anything. The folder keeps that."""
         return None
 
-    def with_learned(self, content: bytes) -> Self:
-        """This step beside a model whose folder holds what `learn` gave."""
-        return self
-
-    def for_labels(self, labels: Iterable[str]) -> Self:
-        """This step in a tagger that can give these labels."""
+    def for_model(self, labels: Iterable[str], learned: bytes | None = None) -> Self:
+        """This step in a tagger that gives these labels, and whose folder has what `learn` gave."""
         return self
 
     def limits(self) -> list[str]:

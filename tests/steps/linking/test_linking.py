@@ -81,8 +81,8 @@ def ids(step, markup):
     return [" ".join(c.id.removeprefix("V:") for c in each.concepts) for each in entities]
 
 
-def taught(step, *markups):
-    return step.with_learned(Linking.learn([marked(each) for each in markups]))
+def taught(step, *markups, labels=()):
+    return step.for_model(labels, Linking.learn([marked(each) for each in markups]))
 
 
 def test_a_chemical_is_found_by_its_formula_its_acid_or_its_salt(step):
@@ -162,7 +162,7 @@ def test_a_name_of_two_concepts_is_no_certain_link(step):
 
 
 def test_labels_help_where_they_correspond(step, caplog):
-    step = step.for_labels(["SpecificDisease", "Drug", "Anatomy", "Species", "Gene"])
+    step = step.for_model(["SpecificDisease", "Drug", "Anatomy", "Species", "Gene"])
     markup = "[left coronary artery/Anatomy] [early coronary artery disease/SpecificDisease]"
     assert ids(step, markup + " [cocaine/Drug] [old mice/Species]") == ["artery", "cad", "", "mice"]
     with caplog.at_level(logging.INFO):
@@ -172,7 +172,7 @@ def test_labels_help_where_they_correspond(step, caplog):
 
 
 def test_labels_that_correspond_to_nothing_block_nothing(step):
-    assert ids(step.for_labels(["PROBLEM"]), "[hypertensive/PROBLEM]") == ["pressure"]
+    assert ids(step.for_model(["PROBLEM"]), "[hypertensive/PROBLEM]") == ["pressure"]
 
 
 def test_a_name_without_an_id_is_its_own_id(tmp_path):
@@ -194,8 +194,9 @@ def test_training_mentions_are_synonyms_and_the_majority_wins(step):
 
 def test_learned_ids_need_no_prefix_and_teach_which_labels_correspond(step):
     step = taught(
-        step.for_labels(["Disease", "Chemical", "Anatomy", "Species", "Modifier"]),
+        step,
         "[HTN/Modifier/pressure] [mild hypertension/Modifier/pressure]",
+        labels=["Disease", "Chemical", "Anatomy", "Species", "Modifier"],
     )
     assert ids(step, "[HTN/Modifier] [hypertensive/Modifier]") == ["pressure"] * 2
 
@@ -218,7 +219,7 @@ def test_what_is_learned_holds_no_word_and_keeps_its_meaning(step):
     assert Linking.learn([marked("[gout]")]) is None
     content = Linking.learn([marked("[Raised β-pressures of type II/Disease/V:pressure]")])
     assert content == STORED
-    assert ids(step.with_learned(STORED), "[raised beta pressure, type 2]") == ["pressure"]
+    assert ids(step.for_model((), STORED), "[raised beta pressure, type 2]") == ["pressure"]
 
 
 STORED = (
@@ -234,7 +235,7 @@ STORED = (
 )
 def test_unreadable_synonyms_are_refused(step, content, message):
     with pytest.raises(NestnerError, match=message):
-        step.with_learned(content)
+        step.for_model((), content)
 
 
 def test_a_pickle_needs_no_file(tmp_path):
@@ -245,7 +246,8 @@ def test_a_pickle_needs_no_file(tmp_path):
     path.unlink()
     copy = pickle.loads(pickle.dumps(step))
     assert ids(copy, "[podagra]") == ["gout"]
-    assert copy.digest() == step.digest() != plain.digest()
+    path.write_text("term\tlabel\tid\nGout\tDisease\tV:other\n")
+    assert copy.digest() == step.digest() != Linking([(None, path)], ReadOptions()).digest()
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from nestner.document import Document
 from nestner.formats.options import ReadOptions
-from nestner.steps.linking.learned import learn, read_synonyms
+from nestner.steps.linking.learned import Synonym, learn, read_synonyms
 from nestner.steps.step import Step
 
 if TYPE_CHECKING:
@@ -17,11 +17,7 @@ if TYPE_CHECKING:
 
 
 class Linking(Step):
-    """Links to the concepts of some files, each of which may have one label for all its names.
-
-    `model_labels` are all the labels that entities can have. They show which of the vocabulary's
-    labels are left for a label that has no namesake there.
-    """
+    """Links to the concepts of some files, each of which may have one label for all its names."""
 
     name = "linking"
 
@@ -29,14 +25,13 @@ class Linking(Step):
         self,
         vocabularies: Iterable[tuple[str | None, str | os.PathLike[str]]],
         reading: ReadOptions,
-        model_labels: Iterable[str] = (),
     ) -> None:
         from nestner.steps.linking.cache import open_vocabulary
 
         files = [(label, os.fspath(path)) for label, path in vocabularies]
         self._vocabulary = open_vocabulary(files, reading)
-        self._model_labels = tuple(model_labels)
-        self._learned = b""
+        self._model_labels: tuple[str, ...] = ()
+        self._learned: list[Synonym] = []
 
     def __call__(self, document: Document) -> Document:
         return self._linker.link(document)
@@ -45,20 +40,14 @@ class Linking(Step):
     def learn(cls, gold: Sequence[Document]) -> bytes | None:
         return learn(gold)
 
-    def with_learned(self, content: bytes) -> Self:
-        read_synonyms(content)  # A damaged file is refused now, and not at the first document.
+    def for_model(self, labels: Iterable[str], learned: bytes | None = None) -> Self:
+        """The labels show which of the vocabulary's are left for one that has no namesake there."""
         step = copy(self)
-        step._learned = content
-        return step
-
-    def for_labels(self, labels: Iterable[str]) -> Self:
-        """This step beside a model that has these labels."""
-        step = copy(self)
-        step._model_labels = tuple(labels)
+        step._model_labels, step._learned = tuple(labels), read_synonyms(learned) if learned else []
         return step
 
     def digest(self) -> bytes:
-        digest = sha256(self._learned + ascii(self._model_labels).encode())
+        digest = sha256()
         for array in self._vocabulary.arrays().values():
             digest.update(array.tobytes())
         return digest.digest()
@@ -71,5 +60,4 @@ class Linking(Step):
     def _linker(self) -> "Linker":
         from nestner.steps.linking.linker import Linker
 
-        synonyms = read_synonyms(self._learned) if self._learned else []
-        return Linker(self._vocabulary, synonyms, self._model_labels)
+        return Linker(self._vocabulary, self._learned, self._model_labels)
