@@ -7,7 +7,7 @@ import pytest
 
 import nestner
 from nestner import Document, Entity
-from nestner.inference.picking import most_useful
+from nestner.inference.picking import at_random, most_useful, varied
 
 
 class Doubtful:
@@ -42,6 +42,26 @@ def test_a_text_comes_once_and_not_if_it_is_labelled():
     assert order({}, texts, labelled=["It ’s IL - 2 ."]) == ["New."]
 
 
+def test_labelled_text_is_left_out_however_it_was_cut():
+    sentences = [f"Boat number {n} left the harbour at dawn." for n in range(12)]
+    book, done = Document(" ".join(sentences)), Document(" ".join(sentences[:9]))
+    left = at_random([book], [done], words=16)
+    assert {each.text for each in left} == {" ".join(sentences[8:10]), " ".join(sentences[10:])}
+
+
+def test_only_the_best_are_held():
+    texts = [f"{word} {number}" for number in range(30) for word in ("aa", "bb", "cc", "aa")]
+    raw, tagger = list(map(Document, texts)), Doubtful({"aa": 0.5, "bb": 0.1})
+    assert [each.text for each in most_useful(tagger, raw, most=5)] == texts[:20:4]
+    assert at_random(raw, most=7) == at_random(raw[::-1])[:7]
+    assert len(at_random(raw)) == 90
+
+
+def test_without_a_model_new_words_come_first():
+    texts = ["red fox runs", "runs red fox", "fox red runs", "blue whale dives"]
+    assert [each.text for each in varied(map(Document, texts))].index(texts[-1]) == 1
+
+
 @pytest.mark.parametrize("seed", range(10))
 def test_the_order_is_that_of_rating_all_texts_again_after_each_pick(seed):
     random = Random(seed)
@@ -56,6 +76,7 @@ def test_the_order_is_that_of_rating_all_texts_again_after_each_pick(seed):
         doubt = sum(min(scores[w], 1 - scores[w]) * 0.3 ** before.count(w) for w in words)
         return round(doubt / (len(words) + 10), 12)
 
+    left.sort(key=worth, reverse=True)
     while left:
         wanted.append(max(left, key=worth))
         left.remove(wanted[-1])

@@ -11,9 +11,15 @@ from nestner.cli.flags.writing import OutputFormat, Overwrite
 from nestner.errors import NestnerError
 from nestner.formats.api import ReadOptions, stream_texts
 from nestner.formats.writing import output_format, write_documents
-from nestner.inference.picking import most_useful
+from nestner.inference.picking import MOST_HELD, most_useful
 from nestner.inference.tagger import load
 from nestner.log import log
+from nestner.text.passages import PASSAGE_WORDS
+
+PassageWords = Annotated[
+    int,
+    Option(min=0, help="Cut texts into passages of about so many words, or with 0, not at all."),
+]
 
 
 @with_flag_groups
@@ -21,7 +27,8 @@ def pick(
     inputs: Annotated[list[str], Argument(metavar="FILE|DIR...", help="The raw texts.")],
     model: Annotated[str, Option("--model", "-m", help="The model that is to learn from them.")],
     output: Annotated[str, Option("--output", "-o", help="A file, or a folder for brat.")],
-    count: Annotated[int, Option("--count", "-n", min=1, help="How many texts to pick.")] = 50,
+    count: Annotated[int, Option("--count", "-n", min=1, help="How many passages to pick.")] = 50,
+    passage_words: PassageWords = PASSAGE_WORDS,
     labelled: Annotated[
         list[str] | None, Option(metavar="FILE", help="Leave out the texts in it; repeatable.")
     ] = None,
@@ -31,7 +38,7 @@ def pick(
     *,
     reading: ReadOptions,
 ) -> None:
-    """Choose the texts that are most worth labelling next, and pre-annotate them."""
+    """Choose the passages that are most worth labelling next, and pre-annotate them."""
     format = output_format(output, to)
     guard.reading(*inputs, *labelled or ())
     guard.will_write(output)
@@ -39,10 +46,14 @@ def pick(
     # The flags on how to read are about the raw texts, and not about these.
     done = (document for path in labelled or () for document in stream_texts(path))
     raw = (document for path in inputs for document in stream_texts(path, reading, inputs))
-    if not (picked := list(islice(most_useful(tagger, raw, done), count))):
+    if not (
+        picked := list(
+            islice(most_useful(tagger, raw, done, passage_words, max(count, MOST_HELD)), count)
+        )
+    ):
         raise NestnerError("there is no text left to label. Give more raw text.")
     write_documents(tagger.pipe(picked), output, format, overwrite=overwrite, labels=tagger.labels)
     words = sum(len(document.text.split()) for document in picked)
-    log.info("Picked %s texts, with %s words.", f"{len(picked):,}", f"{words:,}")
+    log.info("Picked %s passages, with %s words.", f"{len(picked):,}", f"{words:,}")
     if len(picked) < count:
-        log.warning("Those are all that there were. For a text on each line, pass --lines.")
+        log.warning("Those are all that there were.")
