@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from nestner import Document, Entity, NestnerError, evaluate, write
+from nestner import Concept, Document, Entity, NestnerError, evaluate, write
 
 NEGATED, UNSURE = {"Negated": True}, {"Certainty": "low"}
 
@@ -40,6 +40,26 @@ def test_only_the_attributes_that_a_system_gives_are_scored():
     assert not {"attributes", "attributes_on_gold"} & set(evaluate(GOLD, findings({})).to_dict())
 
 
+def test_a_binary_attribute_is_scored_against_a_value_of_that_name_or_not_at_all():
+    gold = findings({"Assertion": "Negated"}, {"Assertion": "Negated"}, {"Assertion": "Possible"})
+    report = evaluate(gold, findings(NEGATED, {}, NEGATED | {"Uncertain": True}))
+    assert counts(report.attributes) == {"Assertion=Negated": (1, 1, 1)}
+    assert evaluate(findings({}), findings(NEGATED)).attributes == {}
+
+
+def test_a_list_is_scored_with_its_negation_and_its_links(cli, tmp_path):
+    (tmp_path / "terms.txt").write_text("gout\n")
+    (tmp_path / "names.csv").write_text("term,label,id\nGout,D,V:1\nAsthma,D,V:2\n")
+    gout = Entity(3, 7, "D", attributes=NEGATED, concepts=[Concept("V:1")])
+    asthma = Entity(11, 17, "D", attributes=NEGATED, concepts=[Concept("V:2")])
+    write([Document("No gout or asthma.", [gout, asthma])], tmp_path / "gold.jsonl")
+    command = "evaluate", tmp_path / "gold.jsonl", "--link", tmp_path / "names.csv", "--negation"
+    scores = json.loads(cli(*command, "--terms", f"D={tmp_path / 'terms.txt'}", "--json").out)
+    for table, row in ("attributes", "Negated"), ("concepts", "mentions"):
+        assert (scores[table][row]["recall"], scores[f"{table}_on_gold"][row]["recall"]) == (0.5, 1)
+    assert "Add -m or --terms" in cli(*command, "--pred", tmp_path / "gold.jsonl").err
+
+
 def test_values_on_gold_spans_are_scored_apart():
     entities = [Entity(at, at + 1, "A", attributes=NEGATED) for at in range(2)]
     gold = [Document("abcd", entities)]
@@ -68,7 +88,7 @@ class Negating:
 
 
 def test_a_model_is_also_scored_on_gold_spans(cli, tmp_path, monkeypatch):
-    monkeypatch.setattr("nestner.inference.tagger.load", Negating)
+    monkeypatch.setattr("nestner.inference.tagger.tagger_of", Negating)
     write(GOLD, tmp_path / "gold.jsonl")
     command = ["evaluate", tmp_path / "gold.jsonl", "-m", "negating"]
     scores = json.loads(cli(*command, "--json").out)

@@ -113,3 +113,16 @@ def test_the_entry_point_costs_other_pipelines_nothing():
     )
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, check=False)
     assert done.returncode == 0, done.stderr
+
+
+def test_a_saved_pipeline_keeps_its_lists_its_vocabulary_and_its_negation(tmp_path):
+    (tmp_path / "terms.txt").write_text("gout\n")
+    (tmp_path / "names.csv").write_text("term,label,id\nGout,Disease,V:1\n")
+    terms, link = {"Disease": str(tmp_path / "terms.txt")}, str(tmp_path / "names.csv")
+    nlp = pipeline(model=None, terms=terms, link=link, negation=True)
+    nlp.to_disk(tmp_path / "saved")
+    for each in nlp, spacy.load(tmp_path / "saved"), pickle.loads(pickle.dumps(nlp)):
+        doc = each("She has no gout.")
+        (span,) = doc.spans["sc"]
+        assert (span.kb_id_, span._.nestner["attributes"]) == ("V:1", {"Negated": True})
+        assert span._.nestner["concepts"] == [{"id": "V:1", "name": "Gout", "score": 1}]

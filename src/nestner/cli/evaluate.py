@@ -3,7 +3,7 @@
 import gc
 import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
@@ -14,6 +14,7 @@ import typer
 from nestner import guard
 from nestner.atomic import atomic_file
 from nestner.cli.flags.groups import with_flag_groups
+from nestner.cli.flags.steps import AddedSteps
 from nestner.cli.flags.writing import Overwrite
 from nestner.errors import NestnerError
 from nestner.evaluation.api import Comparison, compare
@@ -85,18 +86,23 @@ def evaluate(
     ] = None,
     overwrite: Overwrite = False,
     *,
+    steps: AddedSteps,
     reading: ReadOptions,
 ) -> None:
     """Score models or predictions against a gold file, and explain the errors.
 
     Several systems are shown side by side, and tested against the first --pred, or else the
-    first model.
+    first model. --terms, --link and --negation add to every model. Without a model, the lists of
+    --terms are scored alone.
     """
-    from nestner.inference.tagger import load
+    from nestner.inference.tagger import tagger_of
 
-    files, models = pred or [], model or []
+    files = pred or []
+    models: Sequence[str | None] = model or ([None] if steps.terms else [])
+    if not models and steps != AddedSteps():
+        raise NestnerError("--link and --negation add to a model or a list. Add -m or --terms.")
     if not files and not models:
-        raise NestnerError("there is nothing to score. Add --pred FILE or -m MODEL.")
+        raise NestnerError("there is nothing to score. Add --pred FILE, -m MODEL or --terms FILE.")
     if as_json and style not in (None, Style.json):
         raise NestnerError(f"--json and --format {style} contradict each other. Give one.")
     style = Style.json if as_json else style or Style.table
@@ -115,14 +121,15 @@ def evaluate(
     with _rare_garbage_collection():
         documents = list(stream(gold, reading))
         training = None if train is None else list(stream(train, reading))
-        paths, for_programs = [*files, *models], style in (Style.json, Style.csv)
+        paths = [*files, *("terms" if each is None else each for each in models)]
+        for_programs = style in (Style.json, Style.csv)
         names = column_names(paths, shorten=False) if for_programs else short_names(paths)
         outputs = [stream(path, pred_reading) for path in files]
-        qualified = {}
+        added, qualified = steps.open(reading), {}
         for name, path in zip(names[len(files) :], models, strict=True):
-            tagger = load(path, threads=threads)
+            tagger = tagger_of(path, None, threads, added)
             outputs.append(tagger.pipe(document.with_entities(()) for document in documents))
-            if tagger.attributes:
+            if tagger.attributes or steps.link:
                 qualified[name] = tagger.qualify(documents)
         comparison = compare(
             documents,

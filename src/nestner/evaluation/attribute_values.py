@@ -16,16 +16,28 @@ def value_name(name: str, value: str | bool) -> str:
 def score_values(
     gold: Sequence[Document], predicted: Sequence[Document], qualified: Sequence[Document] | None
 ) -> tuple[dict[str, Score], dict[str, Score]]:
-    """End to end and on the gold's entities, for the attributes that the system gives at all."""
-    found = _marks(predicted)
-    given = _marks(qualified or ())
+    """End to end and on the gold's entities, for the attributes that both sides give at all."""
     if qualified and [each.entities for each in qualified] != [each.entities for each in gold]:
         raise NestnerError("`qualified` must hold the gold's own entities: use Tagger.qualify.")
+    right, found, given = _marks(gold), _marks(predicted), _marks(qualified or ())
     names = {name for name, _ in (*found, *given)}
-    if not names:
+    found, given = _as_in_gold(found, right), _as_in_gold(given, right)
+    said = {*found, *given}
+    if not said:
         return {}, {}
-    right = {key: each for key, each in _marks(gold).items() if key[0] in names}
+    # Of `Assertion`, a system that only says `Negated` is not asked for the other values.
+    right = {key: each for key, each in right.items() if key in said or key[0] in names}
     return _scores(right, found), {} if qualified is None else _scores(right, given)
+
+
+def _as_in_gold(marks: _Marks, gold: _Marks) -> _Marks:
+    """Those that the gold can judge. A binary `Negated` may be its `Assertion=Negated`."""
+    names, by_value = {name for name, _ in gold}, {key[1]: key for key in sorted(gold, key=str)}
+    judged = {key: each for key, each in marks.items() if key[0] in names}
+    for (name, value), each in marks.items():
+        if value is True and name not in names and name in by_value:
+            judged.setdefault(by_value[name], each)
+    return judged
 
 
 def _marks(documents: Sequence[Document]) -> _Marks:

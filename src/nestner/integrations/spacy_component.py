@@ -3,7 +3,7 @@
 spaCy imports this module for every pipeline that it builds, so the model's code loads later.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import tee
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from nestner.document import Document, Entity
 
 _ID_PREFIX = "nestner:"
+_Files = str | list[str] | dict[str, str] | None
 
 
 def _place_of(span: Span) -> Any:
@@ -61,20 +62,21 @@ Span.set_extension("nestner", getter=_details, force=True)
 
 
 class Component:
-    """Fills `doc.spans[spans_key]` with a model's entities."""
+    """Fills `doc.spans[spans_key]` with a model's entities. `steps` are options of `nestner.load`."""
 
     def __init__(
         self,
-        model: str,
+        model: str | None,
         revision: str | None,
         threads: int | None,
         threshold: float | None,
         spans_key: str,
+        steps: Mapping[str, Any] = {},
     ) -> None:
         from nestner.inference.tagger import load
 
-        self._settings = (model, revision, threads, threshold, spans_key)
-        self._tagger = load(model, revision=revision, threads=threads)
+        self._settings = (model, revision, threads, threshold, spans_key, steps)
+        self._tagger = load(model, revision=revision, threads=threads, **steps)
         self._tagger("", threshold=threshold)  # refuses a bad threshold now, not at the first text
         self._threshold = threshold
         self._spans_key = spans_key
@@ -138,15 +140,24 @@ class Component:
         "threads": None,
         "threshold": None,
         "spans_key": "sc",
+        "terms": None,
+        "link": None,
+        "negation": False,
+        "term_columns": "",
     },
 )
 def make_component(
     nlp: Language,
     name: str,
-    model: str,
+    model: str | None,
     revision: str | None,
     threads: int | None,
     threshold: float | None,
     spans_key: str,
+    terms: _Files,
+    link: _Files,
+    negation: bool | str,
+    term_columns: str,
 ) -> Component:
-    return Component(model, revision, threads, threshold, spans_key)
+    steps = {"terms": terms, "link": link, "negation": negation, "term_columns": term_columns}
+    return Component(model, revision, threads, threshold, spans_key, steps)
