@@ -62,7 +62,7 @@ Span.set_extension("nestner", getter=_details, force=True)
 
 
 class Component:
-    """Fills `doc.spans[spans_key]` with a model's entities. `steps` are options of `nestner.load`."""
+    """Fills `doc.spans[spans_key]` with a model's entities. `steps` go to `nestner.load`."""
 
     def __init__(
         self,

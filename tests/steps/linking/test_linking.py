@@ -45,6 +45,7 @@ Uric Acid|Chemical|V:urate
 Urate Oxidase|Chemical|V:enzyme
 Raloxifene Hydrochloride|Chemical|V:raloxifene
 Magnesium|Chemical|V:magnesium
+Skin|Anatomy|V:hide
 Coronary Artery|Anatomy|V:artery
 Mice|Organism|V:mice
 """
@@ -113,6 +114,7 @@ def test_a_concept_has_its_id_its_preferred_name_and_a_score(step):
         ("型糖尿病", "zh"),
         ("breast and ovarian cancer", "breast ovary"),
         ("skin, breast or ovarian neoplasms", "skin breast ovary"),
+        ("skin and ovarian cancer", "skin ovary"),  # and not the organ
         ("hypotension", ""),
         ("type 3 diabetes mellitus", ""),
         ("non-breast cancer", ""),

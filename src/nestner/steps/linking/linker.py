@@ -72,7 +72,8 @@ class Linker:
             return whole
         best = None
         for reading in coordinations(text):
-            parts = [own[0] for part in reading if (own := self._search.candidates(part, label))]
+            found = (self._search.candidates(part, label, is_part=True) for part in reading)
+            parts = [own[0] for own in found if own]
             if len(parts) == len(reading) and all(part.rank >= LEAST_RANK for part in parts):
                 score = fmean(part.score for part in parts)
                 # Of equally good readings, the later shares more words.

@@ -61,8 +61,11 @@ class Search:
         self.candidates = lru_cache(1 << 16)(self._candidates)
         self._suitable = lru_cache(1 << 10)(self._suitable_labels)
 
-    def _candidates(self, mention: str, label: str) -> Sequence[Candidate]:
-        """The best first. Similar names are looked for only if none is spelled the same."""
+    def _candidates(self, mention: str, label: str, is_part: bool = False) -> Sequence[Candidate]:
+        """The best first. Similar names are looked for only if none is spelled the same.
+
+        A part of a coordination takes no other label: "breast" in "breast or skin cancer".
+        """
         words = name_words(mention)
         if not 0 < len(words) <= _MOST_WORDS:
             return ()
@@ -79,7 +82,7 @@ class Search:
         # An abbreviation that is a little different, or of another kind, is another thing.
         if is_abbreviation(mention):
             return ()
-        if same:
+        if same and not is_part:
             return best_first(self._ranked((name, _INDIRECT_SCORE) for name in same))
         if not suitable.any():
             return ()
