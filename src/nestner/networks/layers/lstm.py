@@ -4,6 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from nestner.networks.precision import has_bfloat16
+
 
 class MaskedBiLSTM(nn.Module):
     """One layer.
@@ -19,10 +21,12 @@ class MaskedBiLSTM(nn.Module):
 
     def forward(self, inputs: Tensor, mirror: Tensor) -> Tensor:
         """[T, B, D] to [T, B, 2H]. `mirror` comes from `mirror_indices`."""
+        # oneDNN needs the CPU's own bfloat16 for an LSTM, and on CUDA autocast would take float16.
+        kind = inputs.device.type
+        mixed = kind == "cpu" and torch.is_autocast_enabled(kind) and has_bfloat16(inputs.device)
         if inputs.dtype == torch.bfloat16:
             inputs = inputs.float()
-        # oneDNN lacks an LSTM in bfloat16 on many CPUs, and on CUDA autocast would take float16.
-        with torch.autocast(inputs.device.type, enabled=False):
+        with torch.autocast(kind, torch.bfloat16, enabled=mixed):
             rightward = self.rightward(inputs)[0]
             leftward = self.leftward(functional.embedding(mirror, inputs.flatten(0, 1)))[0]
         return torch.cat([rightward, functional.embedding(mirror, leftward.flatten(0, 1))], dim=2)
