@@ -112,7 +112,8 @@ class Link(NamedTuple):
 
     Each argument is a role, which may be empty, and an entity or another link's `id`.
     An event's first argument is its trigger, and a trigger has `pieces` of the text instead.
-    `value` is an attribute's value, or a normalisation's entry, such as "MeSH:D006073".
+    `value` is an attribute's value, a normalisation's entry, such as "MeSH:D006073", or
+    "undirected" for a relation that has no direction.
     A link that a model found has a `score`.
     """
 
@@ -182,11 +183,18 @@ class Document:
 
     def with_entities(self, entities: Iterable[Entity]) -> "Document":
         """The same document with other entities."""
+        return self._with("entities", _placed(entities, self.text))
+
+    def with_links(self, links: Iterable[Link]) -> "Document":
+        """The same document with other links."""
+        return self._with("links", tuple(links))
+
+    def _with(self, changed: str, value: object) -> "Document":
         copy = object.__new__(type(self))
         # The rest is checked already, and each step of a tagger makes such a copy.
         for name in Document.__slots__:
             object.__setattr__(copy, name, getattr(self, name))
-        object.__setattr__(copy, "entities", _placed(entities, self.text))
+        object.__setattr__(copy, changed, value)
         object.__setattr__(copy, "meta", dict(self.meta))
         return copy
 
@@ -278,12 +286,12 @@ def _placed(entities: Iterable[Entity], text: str) -> tuple[Entity, ...]:
                 meta=entity.meta,
             )
         if is_sorted and placed and placed[-1].start >= entity.start:
-            is_sorted = _order(placed[-1]) < _order(entity)
+            is_sorted = text_order(placed[-1]) < text_order(entity)
         placed.append(entity)
     if is_sorted:  # sorting the entities of a huge document would take as much memory again
         return tuple(placed)
     kept: list[Entity] = []
-    for entity in sorted(placed, key=_order):
+    for entity in sorted(placed, key=text_order):
         if not kept or kept[-1].end != entity.end or kept[-1] != entity:
             kept.append(entity)
         elif entity.attributes or entity.concepts:
@@ -307,7 +315,8 @@ def _fitting(coverage: Coverage, text: str) -> Coverage | None:
     return None if coverage == Coverage() else coverage
 
 
-def _order(entity: Entity) -> tuple[int, int, str, tuple[Span, ...]]:
+def text_order(entity: Entity) -> tuple[int, int, str, tuple[Span, ...]]:
+    """The key by which a document sorts its entities."""
     return entity.start, -entity.end, entity.label, entity.fragments
 
 

@@ -145,6 +145,9 @@ def _body(link: Link, arguments: list[tuple[str, str, str]], declared: Declared)
     elif link.kind == "relation":
         for role, _, type in arguments:
             declared["relations"][label][role].add(type)
+        if value:  # it has no direction
+            declared["relations"][label]["<REL-TYPE>"].add("symmetric")
+        value = ""
     elif link.kind == "equivalence":
         for role in ("Arg1", "Arg2"):
             declared["relations"][label][role].update(type for _, _, type in arguments)
