@@ -19,6 +19,7 @@ import nestner
 from benchmarks.harness import CORPORA, measure, points, split_path, spread
 from nestner.formats.options import ReadOptions
 from nestner.steps.linking import Linking
+from nestner.steps.negation import Negation
 
 # A corpus, the label that is scored if not all are, and a vocabulary.
 TASKS = {
@@ -26,7 +27,7 @@ TASKS = {
     "`bc5cdr` diseases, with `medic`": ("bc5cdr", "Disease", "medic"),
     "`bc5cdr` chemicals, with `mesh`": ("bc5cdr", "Chemical", "mesh"),
 }
-OPEN = "import sys, nestner; nestner.load(sys.argv[1], link=sys.argv[2:] or None)('Gouty')"
+OPEN = "import sys, nestner; nestner.load('genia', link=sys.argv[1:] or None)('Gouty T cells')"
 
 
 def vocabulary(name):
@@ -79,28 +80,26 @@ def end_to_end(given):
         print(f"| {name} | {' | '.join(map(points, (score.precision, score.recall, score.f1)))} |")
 
 
-def cpu_seconds(tagger, texts):
+def cpu_seconds(lazy_documents):
     started = time.process_time()
-    for _ in tagger.pipe(texts):
+    for _ in lazy_documents:
         pass
     return time.process_time() - started
 
 
 def speed(given):
     """Each round loads the steps anew, so that they remember no mention."""
-    splits = ("train", "dev", "test")
-    texts = [d.text for split in splits for d in nestner.read(split_path("bc5cdr", split))]
-    # A model may list negation among its own steps, so the time of that is taken off.
+    texts = [d.text for split in ("dev", "test") for d in nestner.read(split_path("bc5cdr", split))]
     plain, ratios = nestner.load(given.model, threads=1), []
-    negation = [step for step in plain.steps if step.name == "negation"]
-    found = list(plain.pipe(texts))
     for _ in range(given.rounds):
         started = time.process_time()
-        for step in negation:
-            list(map(step, found))
-        without = started - time.process_time() + cpu_seconds(plain, texts)
+        found = list(plain.pipe(texts))
+        without = time.process_time() - started
+        # `biomedical` has negation among its own steps, so the time of that is taken off.
+        if "negation" in plain.steps:
+            without -= cpu_seconds(map(Negation(), found))
         both = nestner.load(given.model, link=vocabulary("mesh"), negation=True, threads=1)
-        ratios.append(without / cpu_seconds(both, texts))
+        ratios.append(without / cpu_seconds(both.pipe(texts)))
     tenths = spread([100 * each for each in ratios])
     print(f"With linking and negation: {tenths}% of the words per second, on {len(texts)} texts.")
 
@@ -121,7 +120,7 @@ def million(given):
                 print(f"{name} {added}", label, f"X:{number // 3}", sep="\t", file=file)
         runs = {"No vocabulary": [], "First time": [large], "From the cache": [large]}
         for name, link in runs.items():
-            cost = measure([sys.executable, "-c", OPEN, given.model, *link], threads=1)
+            cost = measure([sys.executable, "-c", OPEN, *link], threads=1)
             print(f"| {name} | {cost.cpu_seconds:.1f} s | {cost.peak_megabytes:.0f} MB |")
 
 
