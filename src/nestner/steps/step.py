@@ -56,8 +56,11 @@ class Step(ABC):
         return next((each.steps[cls.name] for each in members if cls.name in each.steps), None)
 
     @classmethod
-    def learn(cls, gold: Sequence[Document]) -> bytes | None:
-        """What it learns from a new model's training data, if anything. The folder keeps that."""
+    def learn(cls, gold: Sequence[Document], earlier: bytes | None = None) -> bytes | None:
+        """What it learns from a new model's training data, if anything. The folder keeps that.
+
+        `earlier` is what it had learned in the model that the run starts from.
+        """
         return None
 
     def for_model(self, labels: Iterable[str], learned: bytes | None = None) -> Self:

@@ -76,10 +76,10 @@ def make_plan(
         corpus = with_known_labels(source, corpus, config, threads)
     if teaching:
         corpus = teaching.taught(corpus, config)
-    learned = {name: kind.learn(corpus.train) for name, kind in STEPS.items()}
-    files = (source.learned_files if source else {}) | {
-        name + LEARNED_SUFFIX: content for name, content in learned.items() if content
-    }
+    files = dict(source.learned_files) if source else {}
+    for name, kind in STEPS.items():
+        if content := kind.learn(corpus.train, files.get(name + LEARNED_SUFFIX)):
+            files[name + LEARNED_SUFFIX] = content
     spec = spec_for(pretrained.config, corpus, source.spec if source else None)
     spec = replace(spec, learned_steps=tuple(name.removesuffix(LEARNED_SUFFIX) for name in files))
     return Plan(spec, corpus, pretrained, source, warm_start, files)

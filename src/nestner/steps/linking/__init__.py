@@ -37,8 +37,8 @@ class Linking(Step):
         return self._linker.link(document)
 
     @classmethod
-    def learn(cls, gold: Sequence[Document]) -> bytes | None:
-        return learn(gold)
+    def learn(cls, gold: Sequence[Document], earlier: bytes | None = None) -> bytes | None:
+        return learn(gold, read_synonyms(earlier) if earlier else [])
 
     def for_model(self, labels: Iterable[str], learned: bytes | None = None) -> Self:
         """The labels show which of the vocabulary's are left for one that has no namesake there."""

@@ -38,8 +38,11 @@ class _File(msgspec.Struct):
     synonyms: list[Synonym]
 
 
-def learn(documents: Iterable[Document]) -> bytes | None:
-    """The content of a model's file of synonyms, or None if no entity has a concept."""
+def learn(documents: Iterable[Document], earlier: Iterable[Synonym]) -> bytes | None:
+    """The content of a model's file of synonyms, or None if there are none.
+
+    The `earlier` ones stay, but for the mentions that these documents link themselves.
+    """
     counts: Counter[tuple[int, tuple[int, ...], int, str, tuple[str, ...]]] = Counter()
     for document in documents:
         if not any(entity.concepts for entity in document.entities):
@@ -53,6 +56,8 @@ def learn(documents: Iterable[Document]) -> bytes | None:
                 seen.add((spelling_hash(words), hashes, numberings, entity.label, ids))
         counts.update(key for key in seen if key[1])
     synonyms = [Synonym(*key, count) for key, count in sorted(counts.items())]
+    spellings = {each.spelling for each in synonyms}
+    synonyms += [each for each in earlier if each.spelling not in spellings]
     return msgspec.json.encode(_File(_VERSION, synonyms)) if synonyms else None
 
 
