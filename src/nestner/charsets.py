@@ -1,5 +1,6 @@
 """The one place that decides how a user's bytes become text."""
 
+import codecs
 import re
 from contextlib import suppress
 from pathlib import Path
@@ -15,12 +16,24 @@ _GARBLED = re.compile(
 )
 
 
+def is_utf8(sample: bytes) -> bool:
+    """The sample may end inside a character."""
+    try:
+        text = codecs.getincrementaldecoder("utf-8")().decode(sample)
+    except UnicodeDecodeError:
+        return False
+    # "café" in Windows-1252 ends like the start of a character, too.
+    return "\0" not in text and (sample.isascii() or not text.isascii())
+
+
 def encoding_of(sample: bytes) -> str | None:
     """UTF-8, UTF-16, UTF-32 or Windows-1252, or None for bytes that are no text.
 
     Text in any other encoding counts as UTF-8, so that decoding stops at its first wrong byte.
     """
-    import chardet  # slow to import, and not every command reads a file
+    if is_utf8(sample):  # chardet would double the time for small files
+        return "utf-8-sig" if sample.startswith(codecs.BOM_UTF8) else "utf-8"
+    import chardet  # slow to import
 
     found = chardet.detect(sample, max_bytes=len(sample) or 1, include_encodings=_ENCODINGS)
     name = found["encoding"]

@@ -75,7 +75,7 @@ def test_bad_input_leaves_no_output(tmp_path, cli, name, content, message):
     outcome = cli("predict", tmp_path / name, "-o", tmp_path / "out.jsonl")
     assert outcome.code == 1
     assert message in outcome.err.splitlines()[-1]
-    assert {path.name for path in tmp_path.iterdir()} <= {name}
+    assert {path.name for path in tmp_path.iterdir()} <= {name, ".out.jsonl.progress"}
 
 
 def test_predictions_never_replace_their_input(tmp_path, cli):

@@ -9,7 +9,7 @@ from nestner import guard
 from nestner.cli.flags.groups import with_flag_groups
 from nestner.cli.flags.writing import OutputFormat, Overwrite
 from nestner.errors import NestnerError
-from nestner.formats.api import ReadOptions, stream_texts
+from nestner.formats.api import ReadOptions, stream_all_texts, stream_texts
 from nestner.formats.writing import output_format, write_documents
 from nestner.inference.picking import MOST_HELD, most_useful
 from nestner.inference.tagger import load
@@ -45,7 +45,7 @@ def pick(
     tagger = load(model, threads=threads)
     # The flags on how to read are about the raw texts, and not about these.
     done = (document for path in labelled or () for document in stream_texts(path))
-    raw = (document for path in inputs for document in stream_texts(path, reading, inputs))
+    raw = stream_all_texts(inputs, reading)
     if not (
         picked := list(
             islice(most_useful(tagger, raw, done, passage_words, max(count, MOST_HELD)), count)

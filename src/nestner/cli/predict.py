@@ -1,8 +1,9 @@
 """`nestner predict`."""
 
 import sys
-from collections.abc import Iterable, Iterator
-from contextlib import closing
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import ExitStack, closing
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any
@@ -16,16 +17,22 @@ from nestner.cli.flags.terms import MODEL_HELP, noting_no_match
 from nestner.cli.flags.writing import OutputFormat, Overwrite, Sentences, each_of
 from nestner.document import Document
 from nestner.errors import NestnerError
-from nestner.formats.api import ReadOptions, stream_texts
+from nestner.formats.api import ReadOptions, stream_all_texts
 from nestner.formats.writing import output_format, write_documents
+from nestner.inference.live_stream import bursts
+from nestner.inference.progress import Pipe, progress_towards
 from nestner.log import log
+from nestner.version import __version__
 
 
 @with_flag_groups
 def predict(
     inputs: Annotated[
         list[str] | None,
-        Argument(metavar="[FILE|DIR|-]...", help="Texts to tag. By default, standard input."),
+        Argument(
+            metavar="[FILE|DIR|-]...",
+            help="Texts, tables, PDF, Word, HTML or e-mail. By default, standard input.",
+        ),
     ] = None,
     texts: Annotated[list[str] | None, Option("--text", help="A text to tag; repeatable.")] = None,
     model: Annotated[str | None, Option("--model", "-m", help=MODEL_HELP)] = None,
@@ -77,26 +84,35 @@ def predict(
     tagger = tagger_of(steps.model_name(model), revision, threads, steps.open(reading))
     if tagger.notice:
         log.info("%s", tagger.notice)
-    if ray is None:
-        groups = _groups(texts or [], paths, reading)
-        tagged = (document for group in groups for document in tagger.pipe(group, **wanted))
-    else:
-        from nestner.integrations.ray_data import pipe_on_ray
+    with ExitStack() as stack:
+        tag: Pipe = partial(tagger.pipe, **wanted)
+        documents = chain(map(Document, texts or []), stream_all_texts(paths, reading))
+        if ray is not None:
+            from nestner.integrations.ray_data import pipe_on_ray
 
-        tagged = pipe_on_ray(tagger, paths, reading, ray or None, threads, **wanted)
-    with closing(tagged):
+            tagged = pipe_on_ray(tagger, paths, reading, ray or None, threads, **wanted)
+        elif any(path == "-" or Path(path).is_fifo() for path in paths):
+            tagged = (document for burst in bursts(documents) for document in tag(burst))
+        else:
+            if paths and output and _is_stored(output):
+                job = _job(paths, wanted, steps, reading)
+                progress = stack.enter_context(progress_towards(Path(output), job))
+                tag = partial(progress.pipe, tag=tag)
+            tagged = _with_errors_last(documents, tag)
+        stack.enter_context(closing(tagged))
         found = noting_no_match(tagged) if steps.terms else tagged
         if output is None and to is None and not sentences and sys.stdout.isatty():
             from nestner.views.terminal import draw_all
 
             draw_all(found, tagger.labels)
         else:
-            columns = tagger_columns(tagger)
             write_documents(
                 found,
                 target,
                 format,
-                columns=columns,
+                columns=tagger_columns(tagger),
+                # Several files may each need columns of their own.
+                live=len(paths) < 2 and not any(Path(path).is_dir() for path in paths),
                 labels=tagger.labels,
                 overwrite=overwrite,
                 sentences=sentences,
@@ -124,14 +140,31 @@ def _paths(inputs: list[str], has_texts: bool) -> list[str]:
     return inputs
 
 
-def _groups(
-    texts: list[str], paths: list[str], reading: ReadOptions
-) -> Iterator[Iterable[Document]]:
-    """Runs of documents that can be batched without waiting for a slow writer."""
-    documents = chain(map(Document, texts), *(stream_texts(path, reading, paths) for path in paths))
-    if any(path == "-" or Path(path).is_fifo() for path in paths):
-        from nestner.inference.live_stream import bursts
+def _is_stored(output: str) -> bool:
+    """Unlike standard output, a device or a pipe."""
+    path = Path(output)
+    return output != "-" and (path.is_file() or path.is_dir() or not path.exists())
 
-        yield from bursts(documents)
-    else:
-        yield documents
+
+def _job(paths: list[str], wanted: dict[str, Any], steps: AddedSteps, reading: ReadOptions) -> str:
+    """All but the text that a result depends on: the flags, the model's files and the lists."""
+    files = sorted(guard.inputs() - {Path(path).resolve() for path in paths})
+    states = [
+        (file, file.stat().st_size, file.stat().st_mtime_ns) for file in files if file.exists()
+    ]
+    return repr([__version__, wanted, steps, reading.encoding, reading.term_columns, states])
+
+
+def _with_errors_last(documents: Iterable[Document], tag: Pipe) -> Generator[Document, None, None]:
+    """An error in reading would take with it the texts that wait for their batch."""
+    errors = []
+
+    def readable() -> Iterator[Document]:
+        try:
+            yield from documents
+        except NestnerError as error:
+            errors.append(error)
+
+    yield from tag(readable())
+    if errors:
+        raise errors[0]

@@ -20,9 +20,18 @@ from nestner.formats.registry import format_name
 from nestner.formats.spans import annotators
 from nestner.formats.spans.annotators import Item, Task
 from nestner.formats.writing import output_format, write_documents
+from nestner.log import log
 from nestner.text.offsets import Unit
 
-__all__ = ["ReadOptions", "read", "read_annotators", "stream", "stream_texts", "write"]
+__all__ = [
+    "ReadOptions",
+    "read",
+    "read_annotators",
+    "stream",
+    "stream_all_texts",
+    "stream_texts",
+    "write",
+]
 
 AnyPath = str | os.PathLike[str]
 _Result = TypeVar("_Result")
@@ -140,6 +149,22 @@ def stream_texts(
         return identified(with_texts_checked(annotators.texts(found, reading), reading), reading)
 
     return _run(path, options, texts, if_none="it holds no text.", for_tagging=True)
+
+
+def stream_all_texts(paths: Sequence[AnyPath], options: ReadOptions | None) -> Iterator[Document]:
+    """The texts of several paths. As in a folder, a bad file is named and stops no other."""
+    failed = 0
+    for path in paths:
+        try:
+            yield from stream_texts(path, options, paths)
+        except NestnerError as error:
+            if len(paths) == 1:
+                raise
+            log.warning("%s", error)
+            failed += 1
+    if failed and (failed == len(paths) or not (options and options.skip_bad)):
+        remedy = " --skip-bad leaves out what is bad." if failed < len(paths) else ""
+        raise NestnerError(f"{failed:,} of the {len(paths):,} inputs could not be read.{remedy}")
 
 
 def read_annotators(path: AnyPath, options: ReadOptions | None = None) -> list[dict[str, Document]]:

@@ -65,21 +65,22 @@ def write_documents(
     *,
     overwrite: bool = False,
     sentences: bool = False,
-    columns: Sequence[str] | None = None,
+    columns: Sequence[str] = (),
+    live: bool = False,
     labels: Sequence[str] = (),
     place: str = "",
 ) -> None:
     """Write in the format `name`. Messages speak of `place`, where `path` is only a draft.
 
-    Whoever knows the `columns` that a CSV needs gets its rows at once on standard output.
+    A CSV has `columns` whatever the documents hold. If `live`, its rows are printed at once.
     Label Studio's configuration offers `labels` too, whether or not an entity has them.
     """
     notes, writer = Notes(), WRITERS[name].write
     if sentences and name != "csv":
         raise NestnerError("only the CSV of entities has a column for sentences. Name a .csv file.")
     if name == "csv":
-        live = path == "-" and columns is not None
-        writer = partial(entity_csv.write, sentences=sentences, columns=columns or (), live=live)
+        live = live and path == "-"
+        writer = partial(entity_csv.write, sentences=sentences, columns=columns, live=live)
     watched = _Watched(documents, name, notes)
     checked: Iterable[Document] = watched
     if name == "label-studio" and not place and _is_file(path):

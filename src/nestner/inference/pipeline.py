@@ -7,6 +7,7 @@ from nestner.document import Document
 from nestner.inference.chunks import Chunk, tagged_chunks
 from nestner.inference.finder import Finder
 from nestner.inference.given_entities import answered, with_answers
+from nestner.prose.places import with_places
 from nestner.steps.registry import in_order, steps_of
 from nestner.steps.step import Step
 from nestner.tasks.registry import tasks_of
@@ -79,7 +80,7 @@ class Pipeline:
     def _described(self, document: Document) -> Document:
         for step in self._describing:
             document = step(document)
-        return document
+        return with_places(document)
 
 
 def _bare(document: Document) -> Document:

@@ -3,13 +3,12 @@
 import os
 from collections.abc import Generator, Iterable, Sequence
 from contextlib import closing
-from itertools import chain
 from typing import Any
 
 from nestner.document import Document
 from nestner.errors import NestnerError
 from nestner.extras import require
-from nestner.formats.api import AnyPath, ReadOptions, stream_texts, write
+from nestner.formats.api import AnyPath, ReadOptions, stream_all_texts, write
 from nestner.inference.selection import Nesting, Selection, Thresholds
 from nestner.inference.tagger import Tagger, load
 from nestner.log import log
@@ -80,6 +79,6 @@ def pipe_on_ray(
     if workers is not None and workers < 1:
         raise NestnerError(f"the number of workers must be 1 or more, not {workers}.")
     selection = Selection(tagger.labels, tagger.threshold, threshold, labels, nesting)
-    documents = chain.from_iterable(stream_texts(path, reading, paths) for path in paths)
+    documents = stream_all_texts(paths, reading)
     with closing(tag_on_ray(documents, tagger, selection.lowest, address, workers)) as tagged:
         yield from selection.of(tagged)

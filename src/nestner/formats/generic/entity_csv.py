@@ -11,6 +11,7 @@ from nestner.document import Document, Entity
 from nestner.formats.io import json_text
 from nestner.formats.io.spool import spooled
 from nestner.formats.notes import Notes
+from nestner.prose.places import EXTRACTED_FROM
 from nestner.text.sentences import sentence_cuts
 
 _Row = dict[str, object]
@@ -22,7 +23,8 @@ _FORMULA = re.compile(
 )
 _MOST_CONTEXT = 500
 CONCEPT_COLUMNS = ("concept id", "concept name", "concept score")
-META_COLUMNS = ("page", "line", "found_by")
+_PLACE_COLUMNS = ("page", "line")
+META_COLUMNS = (*_PLACE_COLUMNS, "found_by")
 TERM_COLUMNS = ("found_by", *CONCEPT_COLUMNS)
 
 
@@ -49,6 +51,7 @@ def write(
             rows = [_row(name, entity, document.text) for entity in document.entities]
             for row, sentence in zip(rows, _sentences(document) if sentences else (), strict=False):
                 row["sentence"] = sentence
+            own.update(dict.fromkeys(_PLACE_COLUMNS if EXTRACTED_FROM in document.meta else ()))
             own.update((key, None) for row in rows for key in row)
             keys.update(dict.fromkeys(document.meta))
             yield rows, {key: _cell(value) for key, value in document.meta.items()}

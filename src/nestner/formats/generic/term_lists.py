@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from msgspec import Struct
 
 from nestner import guard
+from nestner.charsets import is_utf8
 from nestner.errors import NestnerError
 from nestner.formats.generic import term_tables
 from nestner.formats.io import fields, folders, json_text, workbooks
@@ -47,7 +48,7 @@ def read_terms(path: str, label: str | None, options: ReadOptions) -> Iterator[T
     """`label` replaces the list's own. With neither, the file's name is the label."""
     guard.reading(path)
     source = folders.open_file(path, Reading(options))
-    if options.encoding and _is_utf8(source.sample):
+    if options.encoding and is_utf8(source.sample):
         source.encoding = "utf-8-sig"  # the flag was meant for the texts
     default, count = label or source.relative.stem, 0
     labels: dict[str, str] = {}
@@ -72,10 +73,6 @@ def read_terms(path: str, label: str | None, options: ReadOptions) -> Iterator[T
         raise NestnerError("it holds no term.", path)
     terms = "1 term" if count == 1 else f"{count:,} terms"
     log.info("%s: read %s, labelled %s, such as %s.", path, terms, listed(sorted(labels)), example)
-
-
-def _is_utf8(sample: bytes) -> bool:
-    return b"\0" not in sample and "\ufffd" not in sample.decode(errors="replace")[:-1]
 
 
 def _entries(source: Source) -> Iterator[term_tables.Entry]:
