@@ -81,11 +81,6 @@ def reading(*paths: str | Path | None) -> None:
         _check_apart(output, inputs, run)
 
 
-def inputs() -> set[Path]:
-    """What the command has said so far that it reads."""
-    return set(_command.inputs) if _command else set()
-
-
 def is_output(found: Path) -> bool:
     """Whether a file in an input folder is where the shell sends this command's output.
 

@@ -45,6 +45,10 @@ def test_a_file_with_no_annotations_says_why(refusal, content, cause):
     assert cause in message
 
 
+def test_the_table_of_entities_is_no_corpus(refusal):
+    assert "without their texts" in refusal('"document","start","end","label"\n', "found.csv")
+
+
 def test_a_missing_file_and_an_empty_folder(tmp_path):
     with pytest.raises(NestnerError, match="gone: there is no such file"):
         nestner.read(tmp_path / "gone")

@@ -15,6 +15,7 @@ import nestner
 from nestner import Document, Entity, NestnerError
 from nestner.formats.api import ReadOptions, stream_texts
 from nestner.prose.places import with_places
+from nestner.text.passages import part_of
 
 PICTURE = "q 600 0 0 800 0 0 cm BI /W 1 /H 1 /BPC 8 /CS /G ID x EI Q "
 
@@ -76,6 +77,7 @@ def test_only_an_extracted_text_gets_places():
     assert with_places(plain).entities[0].meta == {}
     extracted = Document(plain.text, plain.entities, meta={"extracted_from": "docx"})
     assert with_places(extracted).entities[0].meta == {"line": 2}
+    assert with_places(part_of(extracted, 2, 3)).entities[0].meta == {}
 
 
 def test_what_was_typed_into_a_form_is_read(read):

@@ -95,7 +95,7 @@ def predict(
             tagged = (document for burst in bursts(documents) for document in tag(burst))
         else:
             if paths and output and _is_stored(output):
-                job = _job(paths, wanted, steps, reading)
+                job = repr([__version__, tagger.digest, wanted])
                 progress = stack.enter_context(progress_towards(Path(output), job))
                 tag = partial(progress.pipe, tag=tag)
             tagged = _with_errors_last(documents, tag)
@@ -144,15 +144,6 @@ def _is_stored(output: str) -> bool:
     """Unlike standard output, a device or a pipe."""
     path = Path(output)
     return output != "-" and (path.is_file() or path.is_dir() or not path.exists())
-
-
-def _job(paths: list[str], wanted: dict[str, Any], steps: AddedSteps, reading: ReadOptions) -> str:
-    """All but the text that a result depends on: the flags, the model's files and the lists."""
-    files = sorted(guard.inputs() - {Path(path).resolve() for path in paths})
-    states = [
-        (file, file.stat().st_size, file.stat().st_mtime_ns) for file in files if file.exists()
-    ]
-    return repr([__version__, wanted, steps, reading.encoding, reading.term_columns, states])
 
 
 def _with_errors_last(documents: Iterable[Document], tag: Pipe) -> Generator[Document, None, None]:

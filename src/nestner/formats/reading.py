@@ -43,6 +43,7 @@ _REFUSALS = {
         prose_files.KINDS,
         "this is a document with no annotations. To tag it, use `nestner predict`.",
     ),
+    "entities": "this table has entities without their texts. Use `predict -o found.jsonl`.",
     "text": (
         "this is plain text, in no annotation format that nestner knows. "
         "To tag it, use `nestner predict`. If it is annotated, name its format with --from."
@@ -71,7 +72,8 @@ def items(path: str, reading: Reading) -> Iterator[Item]:
         source = _annotations_of(source) or source
     name = detect(source)
     if _is_unreadable(name, source):
-        raise NestnerError(_REFUSALS[name], source.name)
+        is_own = name == "csv" and source.opening.replace('"', "").startswith("document,start,end,")
+        raise NestnerError(_REFUSALS["entities" if is_own else name], source.name)
     yield from READERS[name](source)
 
 

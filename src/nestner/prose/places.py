@@ -5,6 +5,7 @@ from bisect import bisect_left
 from dataclasses import replace
 
 from nestner.document import Document
+from nestner.text.passages import PASSAGE_OF
 
 # The key of a document's metadata that names the kind of file.
 EXTRACTED_FROM = "extracted_from"
@@ -12,8 +13,11 @@ PAGE_BREAK = "\f"
 
 
 def with_places(document: Document) -> Document:
-    """Each entity's `meta` gets its `line` and, in a PDF, its `page`. Lines restart on a page."""
-    if (kind := document.meta.get(EXTRACTED_FROM)) is None:
+    """Each entity's `meta` gets its `line` and, in a PDF, its `page`. Lines restart on a page.
+
+    A passage that was cut from such a document does not know what came before it.
+    """
+    if (kind := document.meta.get(EXTRACTED_FROM)) is None or PASSAGE_OF in document.meta:
         return document
     line_ends = [found.start() for found in re.finditer("\n", document.text)]
     page_starts = [-1, *(found.start() for found in re.finditer(PAGE_BREAK, document.text))]
