@@ -6,6 +6,7 @@ import re
 import runpy
 import shlex
 import shutil
+import textwrap
 from importlib import import_module
 
 import pytest
@@ -51,7 +52,7 @@ def check_command(arguments):
 
 def check_python(source):
     """Each call of nestner's functions and of a tagger fits the real signature."""
-    tree, names = ast.parse(inspect.cleandoc(source)), {}
+    tree, names = ast.parse(textwrap.dedent(source)), {}
     for node in ast.walk(tree):
         if isinstance(node, ast.ImportFrom) and node.module.startswith("nestner"):
             names |= {n.name: getattr(import_module(node.module), n.name) for n in node.names}

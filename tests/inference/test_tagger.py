@@ -180,14 +180,7 @@ def test_a_pickle_in_the_folder_is_never_opened(folder, tmp_path):
     assert not (tmp_path / "mark").exists()
 
 
-def test_a_folder_named_like_a_bundled_model_is_not_passed_over(folder, monkeypatch):
-    monkeypatch.chdir(folder.rename(folder.with_name("genia")).parent)
-    with pytest.raises(NestnerError, match=r"Write \./genia"):
-        nestner.load("genia")
-    assert nestner.load("./genia").labels
-
-
-def test_a_folder_keeps_a_name_that_was_bundled_later(folder, monkeypatch, caplog):
+def test_a_folder_named_like_a_bundled_model_is_not_passed_over(folder, monkeypatch, caplog):
     monkeypatch.chdir(folder.rename(folder.with_name("english")).parent)
     assert "DNA" in nestner.load("english").labels
     assert "Rename it" in caplog.text

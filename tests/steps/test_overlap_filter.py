@@ -49,7 +49,8 @@ def test_only_a_label_that_no_data_nests_in_itself_loses_its_rivals(tmp_path):
         options = options or {"settings": TINY}
         nestner.train([train, other] * 8, dev, output=folder, threads=1, **options)
         found = self_overlapping(nestner.load(folder).pipe([text], threshold=0.02))
-        return found, json.loads((folder / "config.json").read_text())["disjoint_labels"]
+        steps = json.loads((folder / "config.json").read_text())["steps"]
+        return found, steps.get("overlaps", {}).get("disjoint_labels", [])
 
     assert overlapping("flat", [train]) == ({"ORG"}, ["LOC"])
     assert "overlaps itself: LOC." in (tmp_path / "flat" / "README.md").read_text()

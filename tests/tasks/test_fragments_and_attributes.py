@@ -152,7 +152,7 @@ def test_attributes_are_read_from_the_metadata_key_only_when_named(tmp_path, cli
         return cli("train", data, "-o", tmp_path / name, *assignments(TINY), "--epochs=1", *flags)
 
     assert "--attributes would learn: Assertion (5)" in run("without").err
-    assert not read_spec(tmp_path / "without").attributes
+    assert not read_spec(tmp_path / "without").tasks
     assert "It is a value of 'Assertion'" in run("value", "--attributes=Negated").err
     assert "needs the preset fast or accurate" in run("mlc", "--attributes=A", "--preset=mlc").err
     assert run("with", "--attributes=Assertion").code == 0
@@ -167,7 +167,7 @@ def test_attributes_are_read_from_the_metadata_key_only_when_named(tmp_path, cli
 def test_a_model_without_fragments_says_so(tmp_path, caplog, options):
     train(tmp_path, TRAIN[:20], DEV[:5], epochs=1, **options)
     assert "are discontinuous, which this kind of model cannot output" in caplog.text
-    assert not read_spec(tmp_path).fragments
+    assert not read_spec(tmp_path).tasks
 
 
 @pytest.mark.parametrize(
