@@ -146,3 +146,18 @@ def test_a_search_ignores_tokenising_and_lists_the_words_own_errors_first(genes)
     genes.select_option("#system", "new/model")
     genes.fill("#text", "s")
     assert view(genes)[1] == ["5", "4"]
+
+
+def test_avoiding_a_false_entity_is_being_right_and_case_does_not_split_a_string(show):
+    texts = ["Cells grow", "cells die", "CELLS live"]
+    gold = [document([(6, 9, "B")], text) for text in texts]
+    eager = [document([(0, 5, "A"), (6, 9, "B")], text) for text in texts]
+    tab = show(gold, {"eager": eager, "right": gold})
+    assert cells(tab, "#alone")[1:] == [["all labels", "0", "3"], ["A", "0", "3"]]
+    assert [row[::2] for row in cells(tab, "#recurring")[1:]] == [["Cells", "3"]]
+
+
+def test_a_link_that_is_pasted_into_an_open_tab_goes_to_its_list(genes):
+    genes.goto(genes.url + "#kind=missed")
+    genes.wait_for_function("() => scrollY > 0")
+    assert genes.locator("#list").bounding_box()["y"] < genes.viewport_size["height"] / 2

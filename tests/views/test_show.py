@@ -118,3 +118,52 @@ def test_documents_are_addressed_by_number_unless_all_ids_differ():
     html = "".join(documents_page([Document("a", id="x"), Document("b", id="x")], "a"))
     assert 'id="doc-1"' in html
     assert 'id="doc-2"' in html
+
+
+def test_a_document_near_the_top_is_the_place_and_the_legend_does_not_move_it(corpus):
+    corpus.locator("nav a").nth(202).click()
+    wait_for_place(corpus, 202)
+    corpus.evaluate("scrollBy(0, -10)")
+    corpus.wait_for_function("() => history.state.distance < -8 || history.state.distance > 8")
+    assert corpus.url.endswith("202")
+    corpus.evaluate("scrollBy(0, 310)")
+    wait_for_place(corpus, 202, 300)
+    name = corpus.locator(".nn-legend bdi").bounding_box()
+    corpus.mouse.click(name["x"] + 2, name["y"] + 2)
+    assert not corpus.is_checked(".nn-legend input")
+    wait_for_place(corpus, 202, 300)
+
+
+def test_turning_a_phone_keeps_the_share_of_the_document_that_was_read(page, tmp_path):  # noqa: F811
+    documents = [Document("some words " * 400, [Entity(0, 4, "A")]) for _ in range(30)]
+    (tmp_path / "a.html").write_text("".join(documents_page(documents, "a")), encoding="utf-8")
+    page.set_viewport_size({"width": 360, "height": 900})
+    page.goto((tmp_path / "a.html").as_uri() + "#doc-20")
+    page.wait_for_function("() => history.state")
+    page.mouse.wheel(0, page.locator("#doc-20").bounding_box()["height"] * 0.7)
+    before = page.wait_for_function("() => history.state.distance > 999 && history.state.distance")
+    page.set_viewport_size({"width": 900, "height": 360})
+    page.wait_for_function("before => history.state.distance !== before", arg=before)
+    box = page.locator("#doc-20").bounding_box()
+    assert -box["y"] / box["height"] == pytest.approx(0.68, abs=0.04)
+
+
+def test_entities_are_filtered_by_attribute_and_by_score_and_back_keeps_both(page, tmp_path):  # noqa: F811
+    entities = [
+        Entity(0, 1, "A", 0.9, attributes={"Negated": True}),
+        Entity(2, 3, "A", 0.3, attributes={"Negated": True, "Who": "<b>"}),
+        Entity(4, 5, "A", 0.9),
+    ]
+    html = "".join(documents_page([Document("a b c", entities)], "a"))
+    (tmp_path / "a.html").write_text(html, encoding="utf-8")
+    page.goto((tmp_path / "a.html").as_uri())
+    shown = page.locator(".nn-entity:not(.left-out)")
+    for choice, wanted in [("not Negated", ["c"]), ("Who=<b>", ["b"]), ("Negated", ["a", "b"])]:
+        page.get_by_label("Attribute").select_option(label=choice)
+        assert shown.all_text_contents() == wanted
+    page.get_by_label("Threshold").fill("0.5")
+    assert page.text_content(".nn-legend span") == "1"
+    page.goto("about:blank")
+    page.go_back()
+    assert page.get_by_label("Threshold").input_value() == "0.5"
+    assert shown.all_text_contents() == ["a"]

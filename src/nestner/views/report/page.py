@@ -84,14 +84,18 @@ def _bar(system: int, score: Score) -> str:
 
 def _systems(comparison: Comparison, pen: Pen) -> Iterator[dict[str, Any]]:
     wrong = {
-        name: {(error.position, error.gold) for error in report.errors}
+        name: {
+            (error.position, entity)
+            for error in report.errors
+            for entity in (error.gold, error.predicted)
+        }
         for name, report in comparison.reports.items()
     }
     for name, report in comparison.reports.items():
         errors = [_error(error, pen) for error in report.errors]
         for error, drawn in zip(report.errors, errors, strict=True):
-            right = [other for other in wrong if (error.position, error.gold) not in wrong[other]]
-            if error.gold is not None and len(right) == 1:
+            disputed = error.position, error.gold or error.predicted
+            if len(right := [other for other in wrong if disputed not in wrong[other]]) == 1:
                 drawn["only"] = page_text(right[0])
         yield {"name": page_text(name), "errors": errors}
 

@@ -4,6 +4,7 @@ A tag holds no text of its own. The stylesheet writes it from attributes, so tha
 copying see the text alone.
 """
 
+import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import accumulate, pairwise
 from typing import NamedTuple
@@ -11,8 +12,9 @@ from typing import NamedTuple
 import regex
 
 from nestner.document import Entity, Span
+from nestner.evaluation.attribute_values import value_name
 from nestner.views.captions import abridged, caption, quoted
-from nestner.views.escaping import html_text
+from nestner.views.escaping import html_text, page_text
 from nestner.views.palette import label_colours
 
 _LETTER = r"(?P<l>\p{Bidi_Class=L})|(?P<r>\p{Bidi_Class=R})|(?P<al>\p{Bidi_Class=AL})"
@@ -59,7 +61,7 @@ class Pen:
         parts = []
         position = window[0]
         for boundary in sorted({window[1], *(edge for each in strokes for edge in each[:2])}):
-            parts.append(html_text(shorten(text[position:boundary])))
+            parts.append(self.plain(shorten(text[position:boundary]), position))
             position = boundary
             # Elements cannot cross, so one that outlasts another around it is opened again.
             ending = [each for each in opened if each.end == boundary]
@@ -73,6 +75,17 @@ class Pen:
                 parts.append(opened[-1].opening)
         return "".join(parts)
 
+    def plain(self, stretch: str, start: int) -> str:
+        """The markup of what lies between two boundaries."""
+        return html_text(stretch)
+
+    def data_of(self, entity: Entity) -> str:
+        """What a page's script can know of an entity, as attributes of its line and its tag."""
+        data = "" if entity.score is None else f' data-score="{entity.score}"'
+        if values := [page_text(value_name(*each)) for each in entity.attributes.items()]:
+            data += f' data-values="{html_text(json.dumps(values))}"'
+        return data
+
     def _strokes(self, text: str, entity: Entity, lane: int, mixed: bool) -> Iterator[_Stroke]:
         number, pieces = self.numbers[entity.label], entity.pieces
         parts = f" ({len(pieces)} parts)" * (len(pieces) > 1)
@@ -80,12 +93,12 @@ class Pen:
         detail = offsets_of(entity)
         if parts:
             detail += html_text(f", \u2068{abridged(quoted(entity), _LONGEST_QUOTE)}\u2069")
-        score = "" if entity.score is None else f' data-score="{entity.score}"'
+        data = self.data_of(entity)
         classes = _direction(text, entity) if mixed else ""
         classes += " nn-long" * (len(scored) > _LONGEST_UNBROKEN)
         tag = (
             f'<span class="nn-tag nn-{number}{classes}" tabindex="0" data-label="{label}" '
-            f'data-scored="{scored}" data-detail="{detail}"{score}></span>'
+            f'data-scored="{scored}" data-detail="{detail}"{data}></span>'
         )
         # Gaps and pieces take turns, even where a file's pieces overlap or stray.
         edges = [entity.start, *(min(edge, entity.end) for piece in pieces for edge in piece)]
@@ -93,7 +106,7 @@ class Pen:
             if start < end:
                 opening = (
                     f'<span class="nn-entity nn-{number}{" nn-gap" * (1 - index % 2)}" '
-                    f'style="--lane:{lane}" title="{scored}, {detail}"{score}>'
+                    f'style="--lane:{lane}" title="{scored}, {detail}"{data}>'
                 )
                 yield _Stroke(start, end, lane, opening, tag * (end == entity.end))
 

@@ -22,12 +22,12 @@ const plain = (text) =>
 const folded = (text) => plain(text).toLowerCase();
 
 const entityOf = (error) => (error.gold.label ? error.gold : error.predicted);
-const stringOf = (error) => (error.string ??= plain(entityOf(error).text));
+const stringOf = (error) => (error.string ??= folded(entityOf(error).text));
 const wordsOf = (error) => (error.words ??= folded(error.gold.text ?? "") + "\n" + folded(error.predicted.text ?? ""));
 const contextOf = (error) => (error.folded ??= `${folded(error.place)}\n${folded(error.context)}`);
-// Among the entities that only one system gets right, a label is that of the gold.
+// Where only one system is right, a label is that of the gold, if the gold has an entity.
 const labelsOf = (error, only) =>
-  new Set([error.gold.label, only ? undefined : error.predicted.label].filter(Boolean));
+  new Set([error.gold.label, only && error.gold.label ? undefined : error.predicted.label].filter(Boolean));
 const otherThan = (name) => [...systems.keys()].find((each) => each !== name);
 
 function chosen({ system, kind, label, only, text, string }) {
@@ -138,7 +138,7 @@ function drawList() {
 
 function draw() {
   const asked = new URLSearchParams(location.hash.slice(1));
-  view = { string: asked.get("string") ?? "", page: parseInt(asked.get("page")) || 1 };
+  view = { string: folded(asked.get("string") ?? ""), page: parseInt(asked.get("page")) || 1 };
   for (const [name, control] of Object.entries(controls)) {
     const value = asked.get(name) ?? "";
     if (control.value !== value) control.value = value;
@@ -216,7 +216,13 @@ byId("browser").addEventListener("click", (event) => {
   byId("list").focus({ preventScroll: true });
   showList();
 });
-addEventListener("popstate", draw);
+// An address that the page has not seen before was pasted or followed, and asks for its list.
+function arrive() {
+  draw();
+  if (!history.state && location.hash.includes("=")) showList();
+  history.replaceState(history.state ?? {}, "");
+}
+
+addEventListener("popstate", arrive);
 addEventListener("pageshow", draw);
-draw();
-if (location.hash.includes("=") && performance.getEntriesByType("navigation")[0]?.type === "navigate") showList();
+arrive();

@@ -9,7 +9,10 @@ const details = document.querySelector("details");
 const contents = document.getElementById("contents");
 const narrow = matchMedia("(max-width: 50rem)");
 const SETTLING_FRAMES = 6;
-let settling, noting;
+// A document is the one being read once less than a line of the one before it shows.
+const NEARLY_AT_TOP = 32;
+let settling, noting, place;
+let filtered = "0";
 
 const distanceInto = (each) => (legend?.offsetHeight ?? 0) - each.getBoundingClientRect().top;
 
@@ -17,7 +20,7 @@ function numberInView() {
   let [low, high] = [0, documents.length - 1];
   while (low < high) {
     const middle = Math.ceil((low + high) / 2);
-    if (distanceInto(documents[middle]) > -2) low = middle;
+    if (distanceInto(documents[middle]) > -NEARLY_AT_TOP) low = middle;
     else high = middle - 1;
   }
   return low;
@@ -39,7 +42,10 @@ function markPlace() {
 
 function notePlace() {
   const inView = markPlace();
-  if (inView) history.replaceState({ distance: distanceInto(inView) }, "", `#${inView.id}`);
+  if (!inView) return;
+  const distance = distanceInto(inView);
+  history.replaceState({ distance }, "", `#${inView.id}`);
+  place = { target: inView, share: distance / inView.offsetHeight, width: innerWidth };
 }
 
 // Each move brings new documents into view, whose true heights shift the page again.
@@ -62,30 +68,63 @@ function goToAddress() {
   markPlace();
 }
 
-function addThreshold() {
-  const scored = document.querySelectorAll("[data-score]");
-  const control = document.createElement("label");
-  control.innerHTML =
-    'Threshold <input type="range" min="0" max="1" step="0.01" value="0"> <span>0.00</span>';
-  legend.append(control);
-  control.addEventListener("input", ({ target }) => {
-    const threshold = target.valueAsNumber;
-    control.lastChild.textContent = threshold.toFixed(2);
-    for (const each of scored) each.classList.toggle("below", each.dataset.score < threshold);
-    for (const count of legend.querySelectorAll("label[class] span")) {
-      const shown = document.querySelectorAll(`.nn-tag.${count.parentElement.className}:not(.below)`);
-      count.textContent = shown.length.toLocaleString("en");
-    }
-  });
+// After a turn of the phone the lines are others, so the same share of the document is passed.
+function keepPlace() {
+  if (!place || place.width === innerWidth) return;
+  clearTimeout(noting);
+  const { target, share } = place;
+  place.width = innerWidth;
+  target.style.contentVisibility = "visible";
+  settle(() => scrollBy(0, share * target.offsetHeight - distanceInto(target)));
 }
 
-if (document.querySelector("[data-score]")) addThreshold();
+function addControl(html) {
+  const control = legend.appendChild(document.createElement("label"));
+  control.innerHTML = html;
+  control.addEventListener("input", filter);
+  return control.firstElementChild;
+}
+
+const valuesOf = (element) => JSON.parse(element.dataset.values ?? "[]");
+
+function addAttributeChoice(values) {
+  const choice = addControl("Attribute <select><option>any</option></select>");
+  for (const value of [...values].sort()) {
+    choice.append(new Option(value, `+${value}`), new Option(`not ${value}`, `-${value}`));
+  }
+  return choice;
+}
+
+function filter() {
+  const least = threshold?.valueAsNumber ?? 0;
+  const choice = attribute?.selectedIndex ? attribute.value : "";
+  if (filtered === `${least}${choice}`) return;
+  filtered = `${least}${choice}`;
+  if (threshold) threshold.nextElementSibling.textContent = least.toFixed(2);
+  for (const each of document.querySelectorAll(".nn-entity, .nn-tag")) {
+    const isOther = choice !== "" && valuesOf(each).includes(choice.slice(1)) !== (choice[0] === "+");
+    each.classList.toggle("left-out", each.dataset.score < least || isOther);
+  }
+  for (const count of legend.querySelectorAll("label[class] span")) {
+    const shown = document.querySelectorAll(`.nn-tag.${count.parentElement.className}:not(.left-out)`);
+    count.textContent = shown.length.toLocaleString("en");
+  }
+}
+
+const values = new Set([...document.querySelectorAll(".nn-tag[data-values]")].flatMap(valuesOf));
+const attribute = values.size ? addAttributeChoice(values) : null;
+const threshold =
+  document.querySelector("[data-score]") &&
+  addControl('Threshold <input type="range" min="0" max="1" step="0.01" value="0"> <span>0.00</span>');
+// After Back the browser restores the controls, and sends no event for it.
+addEventListener("pageshow", filter);
 const measureLegend = () =>
   document.documentElement.style.setProperty("--legend", `${legend?.offsetHeight ?? 0}px`);
 const foldList = () => (details.open = !narrow.matches);
 measureLegend();
 foldList();
 addEventListener("resize", measureLegend);
+addEventListener("resize", keepPlace);
 narrow.addEventListener("change", foldList);
 details.addEventListener("toggle", markPlace);
 contents.addEventListener("click", foldList);
@@ -100,7 +139,7 @@ for (const name of ["wheel", "touchstart", "keydown"]) {
   addEventListener(name, () => cancelAnimationFrame(settling), { passive: true });
 }
 addEventListener("keydown", (event) => {
-  if (!["Home", "End"].includes(event.key) || event.shiftKey || event.target.type === "range") return;
+  if (!["Home", "End"].includes(event.key) || event.shiftKey || event.target.matches("select, [type=range]")) return;
   event.preventDefault();
   settle(() => scrollTo(0, event.key === "End" ? document.documentElement.scrollHeight : 0));
 });
