@@ -17,6 +17,7 @@ _BEFORE_THE_SETTING = {
     "head.fragments": False,
     "head.repeat_weight": 0.0,
     "training.decay_transformer_norms": True,
+    "training.list_rate": 0.0,
     "training.neighbour_loss_with_language_model": False,
     "training.recase_rate": 0.0,
     "training.trust_dev": True,

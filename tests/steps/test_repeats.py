@@ -74,6 +74,6 @@ def marked(text, *starts):
 def test_dev_chooses_it_only_where_it_pays(dev, head, weight):
     spec = replace(SPEC, settings=Config(head=head))
     chosen = calibrate([dev], ByNextWord(spec), 1, SPEC.calibration)
-    assert chosen.spec.steps == ({"repeats": {"weight": weight}} if weight else {})
+    assert chosen.spec.steps.get("repeats") == ({"weight": weight} if weight else None)
     (found,) = annotate([dev], ByNextWord(chosen.spec), chosen.spec.threshold, 1)
     assert found.entities == chosen.predicted[0].entities

@@ -85,7 +85,7 @@ def test_unreachable_gold_is_counted_by_reason():
     assert reach.ceiling == pytest.approx(1 / 5)
     assert reach.examples == {
         "start or end inside a word": "Berlin",
-        "start or end with a space or an invisible character": " a",
+        "start or end with a space, markup or an invisible character": " a",
         "are longer than 2 tokens": "a b c",
         "run across a blank line": "c\n\nd",
     }

@@ -138,6 +138,7 @@ class TrainingConfig(Section, frozen=True):
     neighbour_loss_weight: Weight = 0.3
     join_rate: Rate = 0.15
     recase_rate: Share = 0.0
+    list_rate: Share = 0.0
     example_tokens: Count = 20
     teacher_weight: Share = 0.5
     keep_labels: bool = True

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from nestner.config.spec import ModelSpec
 from nestner.errors import NestnerError
 from nestner.steps.abbreviations import Abbreviations
+from nestner.steps.layout import Layout
 from nestner.steps.linking import Linking
 from nestner.steps.negation import Negation
 from nestner.steps.overlaps import Overlaps
@@ -15,6 +16,7 @@ from nestner.steps.terms import TermLookup
 STEPS: dict[str, type[Step]] = {
     step.name: step
     for step in (
+        Layout,
         Abbreviations,
         Overlaps,
         Repeats,

@@ -7,6 +7,7 @@ from itertools import accumulate
 from typing import Any, NamedTuple
 
 from nestner.document import Document, Entity, Span
+from nestner.text.markup import EMAIL_WORD, URL_WORD
 from nestner.text.rules import LATEST_RULES
 from nestner.text.windows import Window, whole_paragraphs
 
@@ -15,7 +16,8 @@ class Misfit(Enum):
     """Why no run of tokens has exactly an entity's offsets."""
 
     INSIDE_WORD = "start or end inside a word"
-    ON_SPACE = "start or end with a space or an invisible character"
+    ON_SPACE = "start or end with a space, markup or an invisible character"
+    IN_ADDRESS = "start or end inside an e-mail address or a URL"
     NO_GAP = "have pieces with no word between them"
     ACROSS_PARAGRAPHS = "run across a blank line"
 
@@ -78,7 +80,19 @@ def _placements(document: Document, paragraphs: list[Window]) -> Iterator[Placem
             misfit = Misfit.ACROSS_PARAGRAPHS if touched > 1 else Misfit.ON_SPACE
             yield Placement(entity, number, None, misfit)
             continue
-        yield place(entity, paragraphs[number].offsets, number)
+        placement = place(entity, paragraphs[number].offsets, number)
+        if placement.misfit is Misfit.INSIDE_WORD and _cuts_address(placement, paragraphs[number]):
+            placement = Placement(entity, number, None, Misfit.IN_ADDRESS)
+        yield placement
+
+
+def _cuts_address(placement: Placement, paragraph: Window) -> bool:
+    entity, _, span, *_ = placement
+    assert span
+    first, last = span.start, span.end - 1
+    cut = {first} if paragraph.offsets[first][0] < entity.start else set()
+    cut |= {last} if entity.end < paragraph.offsets[last][1] else set()
+    return any(paragraph.words[token] in (EMAIL_WORD, URL_WORD) for token in cut)
 
 
 def place(entity: Entity, offsets: list[Span], paragraph: int = 0) -> Placement:

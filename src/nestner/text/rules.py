@@ -6,4 +6,7 @@ them takes a new number, and each number includes the rules before it.
 
 # Broken words are joined, and attached prefixes are set apart.
 MENDING = 1
-LATEST_RULES = MENDING
+# Markup is not read, an address is one token, and the lines of lists and forms are told from
+# wrapped ones.
+LAYOUT = 2
+LATEST_RULES = LAYOUT

@@ -7,8 +7,15 @@ from itertools import chain, islice
 
 from nestner.document import Document, Span
 from nestner.text.lines import deliberate_breaks, paragraphs
+from nestner.text.markup import (
+    addresses,
+    markup,
+    may_have_markup,
+    with_whole_addresses,
+    without_markup,
+)
 from nestner.text.mending import mended, mended_word, needs_mending
-from nestner.text.rules import LATEST_RULES, MENDING
+from nestner.text.rules import LATEST_RULES, LAYOUT, MENDING
 from nestner.text.tokens import tokenize
 
 # Tokens that a window reads beyond either end of any span that it answers for.
@@ -50,7 +57,11 @@ def windows(
         tokens = tokenize(text, given, start, end)
         if is_mended := rules >= MENDING and needs_mending(text, start, end):
             tokens = mended(text, tokens, {first for first, _ in given})
-        coming_breaks = chain(deliberate_breaks(text, start, end), [end])
+        whole: dict[Span, str] = {}
+        if rules >= LAYOUT and may_have_markup(text, start, end):
+            whole = addresses(text, start, end)
+            tokens = with_whole_addresses(without_markup(tokens, markup(text, start, end)), whole)
+        coming_breaks = chain(deliberate_breaks(text, start, end, rules), [end])
         breaks: list[int] = []
         offsets = list(islice(tokens, size + 1))
         first_owned = 0
@@ -70,6 +81,8 @@ def windows(
                     for position in breaks[:-1]
                     if shown[(token := bisect_left(shown, (position, 0))) - 1][1] <= position
                 }
+            if whole:
+                words = list(map(whole.get, shown, words))
             yield Window(
                 shown,
                 words,

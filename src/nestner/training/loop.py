@@ -12,7 +12,7 @@ from nestner.inference.model import Model
 from nestner.log import log
 from nestner.storage.checkpoint import Checkpoints, Epoch, Progress
 from nestner.training.data.corpus import Corpus
-from nestner.training.data.examples import epoch_batches
+from nestner.training.data.epochs import epoch_batches
 from nestner.training.distributed import Processes
 from nestner.training.interrupts import deferred_interrupt
 from nestner.training.progress import ShowProgress, clock, progress_bar

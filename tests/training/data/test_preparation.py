@@ -9,7 +9,7 @@ from nestner import Document, Entity
 from nestner.architectures.presets import resolve
 from nestner.config.settings import TrainingConfig
 from nestner.training.data.corpus import prepare, split_off_dev
-from nestner.training.data.examples import epoch_batches
+from nestner.training.data.epochs import epoch_batches
 from nestner.training.schedule import rate_factor
 
 

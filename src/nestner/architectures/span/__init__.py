@@ -4,7 +4,7 @@ from nestner.architectures.declaration import Architecture
 from nestner.architectures.span.decoder import decode, graph_names
 from nestner.config.settings import Config, EmbeddingsConfig, EncoderConfig, TrainingConfig
 
-_FAST = Config(training=TrainingConfig(recase_rate=0.15))
+_FAST = Config(training=TrainingConfig(recase_rate=0.15, list_rate=0.2))
 _ACCURATE = Config(
     encoder=EncoderConfig(
         "FacebookAI/xlm-roberta-base", hidden_units=192, layers=1, projection=256

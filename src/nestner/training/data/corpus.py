@@ -271,6 +271,8 @@ def _report_reach(reach: Reach, part: str) -> None:
         fate = "; learned at the nearest word boundaries" if is_snapped else ""
         if reason in (IN_PIECES, Misfit.NO_GAP.value):
             fate = "; learned as one stretch"
+        if reason == Misfit.IN_ADDRESS.value:
+            fate = "; to learn those, give --set encoder.text_rules=1"
         example = reach.examples[reason][:60]
         fate = fate if part == "Train" else ""
         log.warning("  %d %s, such as %r%s.", count, reason, example, fate)

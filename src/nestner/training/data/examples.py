@@ -1,23 +1,19 @@
-"""Turning documents into the batches that the network learns from."""
+"""Cutting paragraphs into the examples that the network learns from, and joining those."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import accumulate, groupby, pairwise, starmap
-from math import inf
-from random import Random
 from typing import NamedTuple
 
-from nestner.config.settings import TrainingConfig
 from nestner.coverage import Coverage
 from nestner.document import Span
-from nestner.features.batch import token_count
 from nestner.text.alignment import Mark, TokenSpan
 from nestner.text.windows import Window
 
-_SENTENCE_ENDS = frozenset(".!?。！？।؟…")
+SENTENCE_ENDS = frozenset(".!?。！？।؟…")
 # A paragraph longer than this is cut, at sentence ends where it has them, because batches of
 # many short rows train faster.
-_LONG = 128
+LONG = 128
 
 
 class Unannotated(NamedTuple):
@@ -102,7 +98,7 @@ def _unannotated(offsets: list[Span], coverage: Coverage) -> Iterator[Unannotate
 
 
 def _cuts(words: list[str], breaks: set[int], spans: Collection[Span], shortest: int) -> list[int]:
-    cuts, longest = [0], max(_LONG, 2 * shortest)
+    cuts, longest = [0], max(LONG, 2 * shortest)
     if len(words) > longest:
         opened = [0] * (len(words) + 1)
         for start, end in spans:
@@ -113,7 +109,7 @@ def _cuts(words: list[str], breaks: set[int], spans: Collection[Span], shortest:
             if entities_across or length < shortest:
                 continue
             # A short word before a full stop may be an abbreviation.
-            ends_sentence = words[token - 1] in _SENTENCE_ENDS and (
+            ends_sentence = words[token - 1] in SENTENCE_ENDS and (
                 words[token - 1] != "." or (len(words[token - 2]) > 3 and words[token].istitle())
             )
             if token in breaks or ends_sentence or length >= longest:
@@ -121,78 +117,21 @@ def _cuts(words: list[str], breaks: set[int], spans: Collection[Span], shortest:
     return [*cuts, len(words)]
 
 
-def epoch_batches(
-    examples: Sequence[Example],
-    config: TrainingConfig,
-    random: Random,
-    length: Callable[[Example], int] = token_count,
-) -> list[list[Example]]:
-    """One epoch, in shuffled batches of similar lengths: every example, and some recased too."""
-    rows = [_vary_breaks(row, random) for row in _join_some(examples, config.join_rate, random)]
-    if config.recase_rate:
-        rows += _recased_copies(rows, config.recase_rate, random)
-    rows.sort(key=lambda row: length(row) * random.uniform(0.95, 1.05))
-    batches: list[list[Example]] = [[]]
-    most_rows = config.batch_sentences or inf
-    most_tokens = inf if config.batch_sentences else config.batch_tokens or inf
-    tokens = 0
-    for row in rows:
-        if len(batches[-1]) >= most_rows or tokens >= most_tokens:
-            batches.append([])
-            tokens = 0
-        batches[-1].append(row)
-        tokens += len(row.words)
-    random.shuffle(batches)
-    return batches
-
-
-def _join_some(examples: Sequence[Example], rate: float, random: Random) -> list[Example]:
-    """Run neighbours together, so that a corpus of sentences also teaches running text."""
-    rows: list[Example] = []
-    for example in examples:
-        if not rows or random.random() >= rate or len(rows[-1].words) > _LONG:
-            rows.append(example)
-            continue
-        left = rows[-1]
-        seam = len(left.words)
-        at_seam = [] if example.break_before is False else [seam]
-        marks = dict(left.marks)
-        for task, own in example.marks.items():
-            marks[task] = marks.get(task, []) + [mark.shifted(seam) for mark in own]
-        rows[-1] = Example(
-            left.words + example.words,
-            left.breaks + at_seam + [token + seam for token in example.breaks],
-            left.spans + [span.shifted(seam) for span in example.spans],
-            seams=(*left.seams, seam),
-            glued=left.glued + [token + seam for token in example.glued],
-            soft_targets=left.soft_targets
-            | {span.shifted(seam): p for span, p in example.soft_targets.items()},
-            unannotated=left.unannotated + [each.shifted(seam) for each in example.unannotated],
-            marks=marks,
-            flat_entities=left.flat_entities
-            + [span.shifted(seam) for span in example.flat_entities],
-        )
-    return rows
-
-
-def _recased_copies(rows: Sequence[Example], rate: float, random: Random) -> list[Example]:
-    """Headlines, forms and transcripts have no case to go by. Copies cost clean text nothing."""
-    copies = []
-    for row in rows:
-        if random.random() < rate:
-            words = list(map(random.choice((str.lower, str.upper)), row.words))
-            if words != row.words:
-                copies.append(replace(row, words=words))
-    return copies
-
-
-def _vary_breaks(row: Example, random: Random) -> Example:
-    """After a sentence's end, a new line is a matter of layout: it is mostly dropped."""
-    if not row.breaks:
-        return row
-    breaks = [
-        token
-        for token in row.breaks
-        if _SENTENCE_ENDS.isdisjoint(row.words[max(token - 2, 0) : token]) or random.random() < 0.3
-    ]
-    return replace(row, breaks=breaks)
+def joined(left: Example, right: Example, *, new_line: bool) -> Example:
+    seam = len(left.words)
+    at_seam = [seam] if new_line else []
+    marks = dict(left.marks)
+    for task, own in right.marks.items():
+        marks[task] = marks.get(task, []) + [mark.shifted(seam) for mark in own]
+    return Example(
+        left.words + right.words,
+        left.breaks + at_seam + [token + seam for token in right.breaks],
+        left.spans + [span.shifted(seam) for span in right.spans],
+        seams=(*left.seams, seam),
+        glued=left.glued + [token + seam for token in right.glued],
+        soft_targets=left.soft_targets
+        | {span.shifted(seam): p for span, p in right.soft_targets.items()},
+        unannotated=left.unannotated + [each.shifted(seam) for each in right.unannotated],
+        marks=marks,
+        flat_entities=left.flat_entities + [span.shifted(seam) for span in right.flat_entities],
+    )
