@@ -5,6 +5,7 @@ from importlib.util import find_spec
 from nestner.errors import NestnerError
 
 _MODULES = {
+    "llm": ("openai",),
     "parquet": ("pyarrow",),
     "plot": ("matplotlib",),
     "ray": ("ray", "pyarrow", "pandas"),
