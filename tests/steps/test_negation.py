@@ -4,11 +4,13 @@ import pickle
 import random
 import re
 import textwrap
+from importlib.resources import files
 
 import pytest
 
 from nestner import Document, Entity, NestnerError
 from nestner.steps.negation import Negation
+from nestner.steps.negation.cues import parse_cues
 
 MARKS = {"+": {}, "-": {"Negated": True}, "?": {"Uncertain": True}}
 RULES = Negation()
@@ -55,6 +57,7 @@ def check(marked, rules=RULES):
         "No findings suggestive of [-pneumonia]. She denies that she has [-gout].",
         "No [-myocardial infarction] ([-MI]) or [-stroke] (but [+asthma]).",
         "[-Heart failure] ([-HF]) was not observed. No [-bleeding] ([-melena], [-epistaxis]).",
+        "[-Edema] (-), [-rash] ( – ), [?gout] (?), [+asthma] (+). She DOESN'T have [-fever].",
         "No [-fever], probable [?asthma].",
         "Niega [-fiebre], [-tos] o [-disnea], pero refiere [+cefalea].",
         "No se observan signos de [-neumonía] ni [-derrame].",
@@ -174,3 +177,17 @@ def test_any_spans_are_kept_and_other_paragraphs_change_nothing():
         longer = RULES(Document(text + "\n\n(-)", entities))
         assert alone.entities == Document(text, entities).entities
         assert [e.attributes for e in alone.entities] == [e.attributes for e in longer.entities]
+
+
+def test_skipping_statements_without_a_key_word_changes_nothing():
+    cues = files("nestner.steps.negation")
+    slow, chance, marked = Negation(), random.Random(0), 0
+    for finder, name in (slow._english, "english.txt"), (slow._spanish, "spanish.txt"):
+        finder.key_words = frozenset({"x"})
+        for cue in parse_cues(cues.joinpath(name).read_text("utf-8").splitlines(), name):
+            phrase = " ".join(chance.choice(sorted(place)) for place in cue.places)
+            document = parsed(chance.choice(["[+x] {} [+x]", "[+x]: {}"]).format(phrase))
+            found = [each.attributes for each in RULES(document).entities]
+            assert found == [each.attributes for each in slow(document).entities], phrase
+            marked += any(found)
+    assert marked > 100

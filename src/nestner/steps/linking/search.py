@@ -28,7 +28,6 @@ _BONUS_TRAINING_DOCUMENTS = 0.02
 _BONUS_MANY_NAMES = 0.03
 _USUAL_NAMES = 4
 _BONUS_FURTHER_NAME = 0.025
-_PENALTY_SEVERAL_CONCEPTS = 0.1
 
 
 class Candidate(NamedTuple):
@@ -118,8 +117,6 @@ class Search:
                 rank, score = earlier.rank + _BONUS_FURTHER_NAME * score, earlier.score
             else:
                 rank = score + self._priors.item(int(concepts[0]))
-                if len(concepts) > 1:
-                    rank -= _PENALTY_SEVERAL_CONCEPTS
             found[concepts] = Candidate(rank, score, concepts)
         return list(found.values())
 

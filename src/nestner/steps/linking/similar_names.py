@@ -15,7 +15,6 @@ MOST_NAMES = 8
 LEAST_SCORE = 0.4
 _BEST_INEXACT_SCORE = 0.99
 # These were chosen on the dev sets of NCBI and BC5CDR.
-_LEARNED_NAME_DISCOUNT = 0.9
 # A name with a further word, as "febrile seizures" has beside "seizures", is a narrower concept.
 # That word's weight counts this many times more, beyond the weight of a word like "disease".
 EXTRA_WORD_PENALTY = 1.5
@@ -88,11 +87,9 @@ class SimilarNames:
         weight = forms[0][2] * self._importance(key, [names for *_, names in forms])
         groups, values = [], []
         for other, similarity, covered, names in forms:
-            groups.append(names)
+            learned = np.array(self._learned.by_word.get(other, ()), np.int32)
+            groups.append(np.append(names, learned))
             values.append((similarity * (weight + covered), covered))
-            if learned := self._learned.by_word.get(other):
-                groups.append(np.array(learned, np.int32))
-                values.append((_LEARNED_NAME_DISCOUNT * values[-1][0], covered))
         names = np.concatenate(groups)
         columns = np.array(values, np.float32).repeat([*map(len, groups)], axis=0).T
         if len(forms) > 1:

@@ -4,20 +4,29 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Sequence
-from enum import Enum
+from enum import StrEnum
 from functools import lru_cache
 from typing import NamedTuple
 
 from nestner.errors import NestnerError, suggest
 
-WORD = re.compile(r"\d+(?:[.,]\d+)+|\w+(?=n['’]t\b)|\w[\w\u0300-\u036f]*(?:['’]\w+)?|\S", re.I)
+WORD = re.compile(
+    r"""[A-Za-z]++(?![\w\u0300-\u036f'’])  # most words, which the rest would find more slowly
+    | \d+(?:[.,]\d+)+
+    | \w+(?=[Nn]['’][Tt]\b)
+    | \w[\w\u0300-\u036f]*(?:['’]\w+)?
+    | \([ ]?[-‐‑–−?][ ]?\)  # as in "edema (-)"
+    | \S""",
+    re.VERBOSE,
+)
 _ENDINGS = re.compile(r"(\w+)\((\w*(?:\|\w*)+)\)")
-_CHOICE = re.compile(r"\w+(?:\|\w+)+")
+_CHOICE_OR_WORD = re.compile(rf"\w+(?:\|\w+)+|{WORD.pattern}", re.VERBOSE)
 _BEFORE_AN_ANSWER = frozenset(":-=?—")
-_SAME_AS = {"n't": "not", "n’t": "not", "cannot": "not", "‐": "-", "‑": "-", "–": "-", "−": "-"}
+_SAME_AS = {"n't": "not", "n’t": "not", "cannot": "not"}
+_PLAIN_SIGNS = str.maketrans("‐‑–−", "----", " ")
 
 
-class Role(Enum):
+class Role(StrEnum):
     """What a cue does. The values are the sections of a file of cues."""
 
     NEGATES_FOLLOWING = "negates following"
@@ -39,6 +48,10 @@ class Role(Enum):
     CARRIER = "carriers"
 
 
+# The roles that can give an entity an attribute.
+MARKING = frozenset(role for role in Role if role.startswith(("negat", "doubt")))
+
+
 class Cue(NamedTuple):
     """A phrase, as the words that may stand in each of its places."""
 
@@ -58,7 +71,7 @@ class Match(NamedTuple):
 @lru_cache(maxsize=50_000)
 def folded(word: str) -> str:
     """The word without capitals and accents, which notes often leave out."""
-    letters = unicodedata.normalize("NFD", word.lower())
+    letters = unicodedata.normalize("NFD", word.lower()).translate(_PLAIN_SIGNS)
     plain = "".join(letter for letter in letters if not unicodedata.combining(letter))
     return _SAME_AS.get(plain, plain)
 
@@ -90,7 +103,7 @@ def parse_cues(lines: Iterable[str], name: str, *, is_own: bool = False) -> Iter
 def _places(part: str) -> Iterator[frozenset[str]]:
     """The places of a stretch without spaces, such as `r/o`, `is|was` or `den(y|ies)`."""
     part = _ENDINGS.sub(lambda word: "|".join(word[1] + end for end in word[2].split("|")), part)
-    for piece in re.findall(f"{_CHOICE.pattern}|{WORD.pattern}", part):
+    for piece in _CHOICE_OR_WORD.findall(part):
         yield frozenset(map(folded, piece.split("|") if piece != "|" else piece))
 
 
@@ -107,6 +120,7 @@ class CueFinder:
                 for word in cue.places[0]:
                     starting[word].append(cue)
         self._starting = dict(starting)
+        self.key_words = _key_words(cues, self.carriers)
 
     def __call__(self, words: list[str], entity_starts: Container[int]) -> list[Match]:
         matches: list[Match] = []
@@ -158,6 +172,16 @@ def _applies(
     # Where "change in vision" is an entity, "no change" does negate it.
     return role is not Role.NOT_A_CUE or not any(
         at in entity_starts for at in range(first + 1, end)
+    )
+
+
+def _key_words(cues: Sequence[Cue], carriers: frozenset[str]) -> frozenset[str]:
+    """Words of which every marking cue has one. They are rare, so that most text has none."""
+    others = (cue.places[0] for cue in cues if cue.role not in MARKING and len(cue.places) == 1)
+    common = carriers.union(*others)
+    marking = (cue.places for cue in cues if cue.role in MARKING)
+    return frozenset().union(
+        *(min(places, key=lambda own: len(own & common)) for places in marking)
     )
 
 

@@ -46,6 +46,8 @@ class Negation(Step):
         if not document.entities:
             return document
         marks = dict(self._marks(document))
+        if not marks and not any(entity.attributes for entity in document.entities):
+            return document
         return document.with_entities(self._marked(e, marks.get(e)) for e in document.entities)
 
     def limits(self) -> list[str]:
@@ -75,11 +77,16 @@ class Negation(Step):
         opening = [folded(word) for word in WORD.findall(text, 0, _OPENING)]
         usual = self._finder_for(opening, self._english)
         for start, end, own in statements(text, entities):
-            found = list(WORD.finditer(text, start, end))
-            words = ["NO" if no_is_a_name and w[0] == "NO" else folded(w[0]) for w in found]
-            starts = [word.start() for word in found]
+            written = WORD.findall(text, start, end)
+            words = list(map(folded, written))
+            if no_is_a_name:
+                words = [each if each == "NO" else folded(each) for each in written]
+            finder = self._finder_for(words, usual)
+            if finder.key_words.isdisjoint(words):
+                continue
+            starts = [word.start() for word in WORD.finditer(text, start, end)]
             placed = [_placed(entity, starts) for entity in own]
-            marks = Statement(words, placed, self._finder_for(words, usual)).marks()
+            marks = Statement(words, placed, finder).marks()
             for entity, place in zip(own, placed, strict=True):
                 if place in marks:
                     yield entity, marks[place]

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from nestner.steps.negation.cues import CueFinder, Match, Role, is_an_answer
+from nestner.steps.negation.cues import MARKING, CueFinder, Match, Role, is_an_answer
 
 NEGATED, UNCERTAIN = "Negated", "Uncertain"
 # For each attribute, the roles that reach far forward, just forward, far back, just back, and
@@ -19,7 +19,6 @@ _ROLES = {
         *(Role.DOUBTS_PRECEDING, Role.DOUBTS_PREVIOUS, Role.DOUBTING_ANSWER),
     ),
 }
-_MARKING = frozenset(role for roles in _ROLES.values() for role in roles)
 # The most words, besides fillers and carriers, between a cue and its first entity.
 _LONGEST_GAP = 5
 # The most words that may stand before an entity in an English list.
@@ -171,7 +170,7 @@ class Statement:
                 is_open = is_open and word in self.finder.fillers
             elif Role.PAUSES_SCOPE in roles and gap and step > 0:
                 is_open = False
-            elif word not in self.finder.carriers and not roles & _MARKING:
+            elif word not in self.finder.carriers and not roles & MARKING:
                 gap += 1
                 is_open = is_open and gap <= longest_gap
             elif word not in self.finder.fillers and self._word(at + 1) == "of":
@@ -183,7 +182,7 @@ class Statement:
         word, roles = self.words[at], self.roles.get(at, frozenset())
         if Role.ENDS_SCOPE in roles:
             return is_begun or word not in self.finder.carriers
-        return word == ":" or Role.NOT_A_CUE in roles or (is_begun and bool(roles & _MARKING))
+        return word == ":" or Role.NOT_A_CUE in roles or (is_begun and bool(roles & MARKING))
 
     def _starts_a_clause(self, entity: Placed) -> bool:
         """Whether it names a field, or is a subject, as in "without food, aspirin was safe"."""
@@ -215,7 +214,7 @@ class Statement:
                 if inner.end <= outer.end and (inner.label == outer.label or is_head):
                     yield inner
             word, roles = self.words[at], self.roles.get(at, frozenset())
-            if self._is_list_mark(at) or roles & _MARKING:
+            if self._is_list_mark(at) or roles & MARKING:
                 is_at_start = True
             elif word not in self.finder.carriers:
                 is_at_start = False
