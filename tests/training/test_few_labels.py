@@ -91,6 +91,6 @@ def test_the_learning_curve_has_every_label_and_resumes(tmp_path, cli):
     assert float(rows["all"][0]) < float(rows["all"][1])
     assert rows.keys() > {entity.label for each in nestner.read(DEV) for entity in each.entities}
     assert (tmp_path / "curve.svg").stat().st_size
-    again = cli(*command)
+    again = cli(*command, "--overwrite")
     assert again.out == outcome.out
     assert "Epoch" not in again.err

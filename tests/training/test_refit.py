@@ -38,7 +38,7 @@ def models(tmp_path_factory):
 
 def test_a_refit_learns_dev_and_keeps_what_dev_chose(models):
     plain, refit = map(read_spec, models[:2])
-    for name in ("labels", "threshold", "calibration", "repeat_weight"):
+    for name in ("labels", "threshold", "calibration", "steps"):
         assert getattr(refit, name) == getattr(plain, name)
     found = [Entity(0, 7, "BODY") in nestner.load(m)(ONLY_IN_DEV).entities for m in models[:2]]
     assert found == [False, True]
@@ -52,7 +52,7 @@ def test_an_attribute_value_that_only_dev_has_is_not_learned_as_absent(caplog):
     dev = [note("may", Status="Possible"), note("nil", Status="Absent"), note("has", Other=True)]
     whole = with_dev_in_train(prepare([note("not", Status="Absent")], dev, config), config)
     assert [example.words[0] for example in whole.examples] == ["not", "nil", "has"]
-    assert "an attribute value that train lacks: 1." in caplog.text
+    assert "a value that train lacks: 1." in caplog.text
 
 
 def test_the_card_keeps_the_scores_from_before_dev_was_learned(models, cli, tmp_path):
