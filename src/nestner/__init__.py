@@ -19,7 +19,9 @@ if TYPE_CHECKING:
     from nestner.formats.api import read, write
     from nestner.index.api import build_index
     from nestner.inference.tagger import Tagger, load
+    from nestner.teachers.llm.teacher import LanguageModel
     from nestner.training.api import distill, train
+    from nestner.training.drafting import draft
 
 # ONNX Runtime reports to its maker unless this is set before it is imported.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
@@ -30,12 +32,14 @@ __all__ = [
     "Coverage",
     "Document",
     "Entity",
+    "LanguageModel",
     "Link",
     "NestnerError",
     "Tagger",
     "__version__",
     "build_index",
     "distill",
+    "draft",
     "evaluate",
     "load",
     "read",
@@ -44,9 +48,11 @@ __all__ = [
 ]
 
 _HOMES = {
+    "LanguageModel": "teachers.llm.teacher",
     "Tagger": "inference.tagger",
     "build_index": "index.api",
     "distill": "training.api",
+    "draft": "training.drafting",
     "evaluate": "evaluation.api",
     "load": "inference.tagger",
     "read": "formats.api",

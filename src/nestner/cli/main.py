@@ -24,6 +24,7 @@ COMMANDS = (
     "convert",
     "split",
     "pick",
+    "draft",
     "show",
     "serve",
     "distill",
