@@ -230,7 +230,12 @@ HOSTILE = "</script><img src=x onerror=alert(1)>"
 @pytest.fixture
 def found(tmp_path):
     negated = Entity(
-        3, 7, "Disease", concepts=[Concept("D1", "Gout")], attributes={"Negated": True}
+        3,
+        7,
+        "Disease",
+        concepts=[Concept("D1", "Gout")],
+        attributes={"Negated": True},
+        meta={"page": 7},
     )
     documents = [
         tagged("[John Silver] met [Zoë]. Then [Silver] left [Bristol|LOC]."),
@@ -279,7 +284,7 @@ def test_the_page_finds_a_name_and_shows_its_mentions(cli, found, tmp_path, page
     assert cli("index", found, "--pairs", "-o", tmp_path / "index.html").code == 0
     page.goto((tmp_path / "index.html").as_uri())
     page.get_by_role("button", name="Negated (1)", exact=True).click()
-    expect(page.locator(".mention")).to_have_text(["No goutnegated."])
+    expect(page.locator(".mention")).to_have_text(["No goutnegated. (page 7)"])
     expect(page.locator("h3")).to_have_text([HOSTILE])
     assert_readable(page)
 

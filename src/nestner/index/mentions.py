@@ -38,6 +38,7 @@ class Mention(NamedTuple):
     concepts: tuple[tuple[str, str], ...]
     is_negated: bool
     is_predicted: bool
+    page: str
     sentence: int = 0
     context: tuple[str, str, str] = ("", "", "")
 
@@ -97,6 +98,7 @@ def _mention(entity: Entity, text: str) -> Mention:
         tuple((c.id, c.name) for c in entity.concepts if c.score == best and c.id != "-1"),
         is_negated=any(str(value).lower() == "negated" for value in values),
         is_predicted=entity.score is not None,
+        page=str(entity.meta.get("page") or ""),
     )
 
 

@@ -18,8 +18,8 @@ for (const entry of data.entries) {
   byNumber.set(entry.number, Object.assign(entry, { places: [], partners: [] }));
 }
 for (const source of data.documents) {
-  for (const [row, text, before, stretch, after, isNegated] of source[1]) {
-    byNumber.get(row).places.push({ source, text, before, stretch, after, isNegated });
+  for (const [row, text, before, stretch, after, page, isNegated] of source[1]) {
+    byNumber.get(row).places.push({ source, text, before, stretch, after, page, isNegated });
   }
 }
 for (const [one, other, count] of data.pairs) {
@@ -80,6 +80,7 @@ function drawMention(place, previous) {
   const mention = element("p", { className: "mention" }, place.before, element("mark", {}, place.stretch));
   if (place.isNegated) mention.append(element("span", { className: "negated" }, "negated"));
   mention.append(place.after);
+  if (place.page) mention.append(element("span", { className: "faint" }, ` (page ${place.page})`));
   if (place.source === previous?.source) return [mention];
   return [element("h3", { className: "faint" }, isolated(place.source[0])), mention];
 }

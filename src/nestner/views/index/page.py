@@ -25,7 +25,7 @@ def _body(documents: Iterable["CountedDocument"], counting: "Counting") -> Itera
     yield '<script type="application/json" id="data">{"documents":['
     for number, (name, counted) in enumerate(documents):
         mentions = [
-            [row, *map(page_text, (each.text, *each.context)), each.is_negated]
+            [row, *map(page_text, (each.text, *each.context, each.page)), each.is_negated]
             for row, each in counted
         ]
         yield ("," if number else "") + _json([page_text(name), mentions])
