@@ -42,8 +42,8 @@ LABELS = {
 _WITHOUT_DEV = ("nlm-gene", "linnaeus")
 # Its dev set is as large as its training set, so only every fifth abstract of that is held out.
 _WITH_LARGE_DEV = "bc5cdr"
-# The model learns which ids these give their mentions, for `--link`.
-_WITH_IDS = ("bc5cdr", "ncbi-disease-linked")
+# The model also learns which ids these give their mentions, for `--link`.
+WITH_DISEASES = ("bc5cdr", "ncbi-disease-linked")
 # Their licences allow no commercial use, or they state none.
 _CRAFT_LEFT_OUT = ("15917436", "16221973", "16870721", "11597317")
 # AnatEM's tumours and lesions are often, but not always, what the other corpora call diseases.
@@ -119,7 +119,7 @@ def _renamed(document: Document, name: str) -> Document:
             continue
         animal = label == "Species" and _AFTER_STRAIN.search(each.text)
         start = each.start + (animal.start() if animal else 0)
-        concepts = each.concepts if name in _WITH_IDS else ()
+        concepts = each.concepts if name in WITH_DISEASES else ()
         entities.add(Entity(start, each.end, label, concepts=concepts))
     # Only DrugProt marks names inside names: the chemicals in those of genes.
     coverage = Coverage(set(labels.values()), flat=name != "drugprot")

@@ -16,8 +16,6 @@ from gold_data import first_words
 import nestner
 from nestner import Document
 
-# The teacher reads these whole, and adds the labels that they lack.
-WHOLE = ("bc5cdr", "ncbi-disease-linked")
 WORDS = {"abstracts": 440_000, "trials": 200_000}
 WORTH = {"Disease": 2.0, "Chemical": 2.0, "Gene": 0.4, "Species": 1.0, "Anatomy": 0.5}
 LOWEST_SCORE = 0.05
@@ -56,8 +54,7 @@ def most_doubted(
 
 def main(folder: Path) -> None:
     student, seen = nestner.load(folder / "gold", threads=1), Counter[str]()
-    gold = nestner.read(folder / "gold-train.jsonl")
-    asked = [each for each in gold if each.meta["corpus"] in WHOLE]
+    asked = []
     for name, documents in pools().items():
         picked = first_words(most_doubted(documents, student, seen), WORDS[name])
         asked += [replace(each, meta={"corpus": name}) for each in picked]

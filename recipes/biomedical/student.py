@@ -5,7 +5,7 @@ import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from conventions import body_parts_in
+from conventions import WITH_DISEASES, body_parts_in
 from swaps import swapped
 
 import nestner
@@ -19,8 +19,6 @@ from nestner.training.transfer.distillation import with_targets
 from nestner.training.transfer.source_model import open_source
 
 HERE = Path(__file__).parent
-# It is the only corpus with drugs' side effects.
-READ_TWICE = "bc5cdr"
 
 
 @dataclass
@@ -38,9 +36,10 @@ class KeptAnswers:
         for asked in self.questions:
             answer = _with_inner_anatomy(self.answers[asked.text])
             share = config.training.teacher_weight if asked.annotated else 1
-            taught = with_targets(asked, answer, share, corpus.labels)
-            documents += [taught] * (2 if asked.meta["corpus"] == READ_TWICE else 1)
+            documents.append(with_targets(asked, answer, share, corpus.labels))
         unread = [each for each in corpus.train if each.text not in self.answers]
+        # Diseases are the hardest label, so their corpora are read twice.
+        unread += [each for each in unread if each.meta["corpus"] in WITH_DISEASES]
         for gold in (*unread, *swapped(self.answers.values())):
             documents.append(gold.with_entities(replace(each, score=1) for each in gold.entities))
         examples = examples_of(documents, config, corpus.longest_entity, soft=True).examples

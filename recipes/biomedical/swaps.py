@@ -1,14 +1,13 @@
-"""BC5CDR's sentences with other diseases and chemicals in them, since it has few distinct names."""
+"""Sentences with other diseases and chemicals in them, since the gold has few distinct names."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from random import Random
 
-from conventions import CORPORA, corpus, sentences, with_inner_anatomy
+from conventions import CORPORA, WITH_DISEASES, corpus, sentences, with_inner_anatomy
 
 from nestner import Document, Entity
 
-COPIES = 2
 SWAPPED_SHARE = 0.7
 _SURE = 0.9
 _PLAIN_NAME = re.compile(r"[A-Za-z][a-z'-]{4,}( [a-z][a-z'-]+){0,2}")
@@ -32,8 +31,8 @@ def swapped(answers: Iterable[Document]) -> Iterator[Document]:
             for name in {*own, *(each.text for each in found if each.label == label)}
             if _PLAIN_NAME.fullmatch(name) and not _QUALIFIED.fullmatch(name.lower())
         )
-    pieces = [piece for document in corpus("bc5cdr", "train") for piece in sentences(document)]
-    for piece in pieces * COPIES:
+    documents = (document for name in WITH_DISEASES for document in corpus(name, "train"))
+    for piece in (piece for document in documents for piece in sentences(document)):
         # An abbreviation must stay with the name that it stands for.
         if piece.entities and not any(each.text.isupper() for each in piece.entities):
             yield with_inner_anatomy(_with_other_names(piece, names, random))
