@@ -69,6 +69,17 @@ def with_relations(document: Document, relations: Iterable[Relation]) -> Documen
     return document.with_links((*document.links, *links))
 
 
+def with_own_entities(document: Document) -> Document:
+    """After a change to its entities: links name them as they now are, or go if they are gone."""
+    if not document.links:
+        return document
+    own: dict[Entity | str, Entity] = {entity: entity for entity in document.entities}
+    return document.with_links(
+        link._replace(arguments=tuple((role, own.get(x, x)) for role, x in link.arguments))
+        for link in document.attached_links()
+    )
+
+
 def _free_ids(document: Document) -> Iterator[str]:
     taken = {link.id for link in document.links}
     return (id for number in count(1) if (id := f"R{number}") not in taken)

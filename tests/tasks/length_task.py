@@ -23,7 +23,7 @@ class Length(Task, frozen=True):
         for each in placements:
             yield each.paragraph, Mark((each.span,), float(each.span.end - each.span.start > 1))
 
-    def answers(self, run, given, spans):
+    def answers(self, run, given, spec, spans):
         scores = run(self.name, {**given, "spans": np.array([span[:3] for span in spans])})[0]
         return {(number,): {"long": score} for number, (score,) in enumerate(scores.tolist())}
 

@@ -11,6 +11,7 @@ from nestner.config.keys import as_settings, flatten, with_ancestors, with_setti
 from nestner.config.settings import Config
 from nestner.config.whole_tuning import with_implied_settings
 from nestner.errors import NestnerError, suggest
+from nestner.tasks.registry import TASKS
 
 DEFAULT_PRESET = "fast"
 
@@ -40,9 +41,11 @@ def resolve(
     given = {key: value for key, value in (flags or {}).items() if value is not None}
     given = flatten(settings or {}) | given
     config = with_settings(config, given, None)
-    config = with_implied_settings(
-        config, {*given, *(key for _, table in files for key in flatten(table))}
-    )
+    own = {*given, *(key for _, table in files for key in flatten(table))}
+    for task in (task for name, task in TASKS.items() if config.tasks.get(name)):
+        implied = {k: v for k, v in task.implied_settings(config).items() if k not in own}
+        config, own = with_settings(config, implied, None), {*own, *implied}
+    config = with_implied_settings(config, own)
     _check_own_settings(config)
     check_consistency(config)
     return config

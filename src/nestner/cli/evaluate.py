@@ -129,7 +129,7 @@ def evaluate(
         for name, path in zip(names[len(files) :], models, strict=True):
             tagger = tagger_of(path, None, threads, added)
             outputs.append(tagger.pipe(document.with_entities(()) for document in documents))
-            if tagger.attributes or steps.link:
+            if tagger.attributes or tagger.relations or steps.link:
                 qualified[name] = tagger.qualify(documents)
         comparison = compare(
             documents,

@@ -26,6 +26,9 @@ def train(
     attributes: Annotated[
         str | None, Option(metavar="LIST", help="Learn these too, as in Negated,Certainty.")
     ] = None,
+    relations: Annotated[
+        bool, Option("--relations", help="Learn the relations between entities too.")
+    ] = False,
     add_to: Annotated[
         str | None, Option(metavar="MODEL", help="Add TRAIN's new labels to this mlc model.")
     ] = None,
@@ -45,6 +48,7 @@ def train(
         "encoder.name": encoder,
         "training.select_by": select_by,
         "training.refit": refit or None,
+        "tasks.relations": relations or None,
     }
     if attributes is not None:
         flags["head.attributes"] = [name.strip() for name in attributes.split(",")]

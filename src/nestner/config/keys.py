@@ -116,4 +116,6 @@ def _with_open_setting(
         value = (table[name] if isinstance(table.get(name), dict) else {}) | {option[0]: value}
     elif not isinstance(value, bool):
         raise NestnerError(f"{key} is true or false, not {value!r}.", file)
+    elif value and isinstance(table.get(name), dict):
+        return config  # it is on already, and keeps its options
     return msgspec.structs.replace(config, **{section: table | {name: value}})

@@ -47,7 +47,10 @@ class ModelSpec(Struct, frozen=True, kw_only=True):
     def windows(self, document: Document) -> Iterator[Window]:
         """The runs of tokens that this model reads."""
         own = self.settings.encoder
-        return windows(document, own.window_tokens, self.longest_entity, own.text_rules)
+        longest = max(
+            [self.longest_entity, *(task.get("reach", 0) for task in self.tasks.values())]
+        )
+        return windows(document, own.window_tokens, longest, own.text_rules)
 
     def member_parts(self) -> list["Part"]:
         return [Part(f"member{number}.", each) for number, each in enumerate(self.members, 1)]

@@ -17,6 +17,7 @@ from nestner.evaluation.label_warnings import warn_about_labels
 from nestner.evaluation.metrics import METRICS, ROLES, count_metric, count_role_matched, total
 from nestner.evaluation.near_misses import count_lenient, find_mistakes, label_confusion
 from nestner.evaluation.partial_gold import judged
+from nestner.evaluation.relations import score_relations
 from nestner.evaluation.reliability import reliability
 from nestner.evaluation.report import Comparison, Difference, Report
 from nestner.evaluation.significance import Floats, bootstrap_f1, f1_of, interval, randomization_p
@@ -43,8 +44,8 @@ def evaluate(
 
     `train` adds scores for the entities seen and unseen in it. `intervals` adds a 95% interval
     to each metric's F1, from `resamples` bootstrap draws of the documents. `qualified` is the
-    gold with a model's attributes and concepts, from `Tagger.qualify`, and adds their scores on
-    gold spans.
+    gold with a model's attributes, concepts and relations, from `Tagger.qualify`, and adds their
+    scores on gold spans.
     """
     benchmark = _Benchmark(gold, train, intervals, resamples, seed, resampling=intervals)
     return benchmark.score(predicted, qualified, None).report
@@ -123,6 +124,7 @@ class _Benchmark:
             qualified = align(self.gold, documents_of(qualified, "qualified gold"), system)
         end_to_end, on_gold = score_values(self.gold, aligned, qualified)
         concepts, concepts_on_gold = score_concepts(self.gold, aligned, qualified)
+        relations = score_relations(self.gold, aligned, qualified)
         sides = match_sides(self.gold, aligned)
         columns = [count_metric(name, *sides) for name in _TESTED[:-1]]
         columns.append(count_lenient(*sides))
@@ -151,6 +153,9 @@ class _Benchmark:
             attributes_on_gold=on_gold,
             concepts=concepts,
             concepts_on_gold=concepts_on_gold,
+            relations=relations.end_to_end,
+            relations_on_gold=relations.on_gold,
+            relation_errors=relations.errors,
         )
         warn_about_labels(report.labels, system)
         return _Result(report, counts, samples)

@@ -8,6 +8,7 @@ from typing import Any
 
 from nestner.evaluation.metrics import METRICS
 from nestner.evaluation.near_misses import ERROR_KINDS, Confusion, Mistake
+from nestner.evaluation.relations import RELATION_ERROR_KINDS, RelationMistake, relation_macro_f1
 from nestner.evaluation.reliability import Reliability
 from nestner.evaluation.score import Score
 
@@ -40,6 +41,9 @@ class Report:
     attributes_on_gold: Mapping[str, Score] = field(default_factory=dict)
     concepts: Mapping[str, Score] = field(default_factory=dict)
     concepts_on_gold: Mapping[str, Score] = field(default_factory=dict)
+    relations: Mapping[str, Score] = field(default_factory=dict)
+    relations_on_gold: Mapping[str, Score] = field(default_factory=dict)
+    relation_errors: Sequence[RelationMistake] = ()
 
     @property
     def metrics(self) -> dict[str, Score]:
@@ -56,18 +60,23 @@ class Report:
 
     @property
     def error_counts(self) -> dict[str, int]:
+        """Those of relations follow, if any were scored."""
         counts = Counter(error.kind for error in self.errors)
-        return {kind: counts[kind] for kind in ERROR_KINDS}
+        counts.update(error.kind for error in self.relation_errors)
+        kinds = ERROR_KINDS | RELATION_ERROR_KINDS if self.relations else ERROR_KINDS
+        return {kind: counts[kind] for kind in kinds}
 
     def to_dict(self) -> dict[str, Any]:
         """The object that `nestner evaluate --json` prints. It holds no document's text."""
         splits = ["role_matched", "labels", "lengths", "depths"]
         optional = ("novelty", "attributes", "attributes_on_gold", "concepts", "concepts_on_gold")
-        splits += [split for split in optional if getattr(self, split)]
+        of_relations = [each for each in ("relations", "relations_on_gold") if getattr(self, each)]
+        splits += [split for split in optional if getattr(self, split)] + of_relations
         cells = sorted(self.confusion.items(), key=lambda cell: [name or "" for name in cell[0]])
         return {
             **{name: score.to_dict() for name, score in self.metrics.items()},
             "macro_f1": self.macro_f1,
+            **{f"{each}_macro_f1": relation_macro_f1(getattr(self, each)) for each in of_relations},
             **{
                 split: {name: score.to_dict() for name, score in getattr(self, split).items()}
                 for split in splits

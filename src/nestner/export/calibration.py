@@ -1,6 +1,6 @@
 """Choosing the threshold on dev data, and fitting the curve that makes scores probabilities."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace as with_fields
 from typing import NamedTuple
 
@@ -21,6 +21,7 @@ from nestner.inference.pipeline import annotate
 from nestner.log import log
 from nestner.steps.repeats import Repeats
 from nestner.tasks.registry import stored_tasks, tasks_of
+from nestner.tasks.task import Task
 
 # Nearest to one half first, which is how ties are settled.
 THRESHOLDS = sorted((step / 20 for step in range(3, 20)), key=lambda value: abs(value - 0.5))
@@ -83,12 +84,24 @@ def calibrate(
         # For calibrated scores the best threshold is half the best F1, which is less noisy.
         steady = min(usable, key=lambda each: abs(each - best.f1 / 2))
         best = _best(dev, rescored, [steady], model.spec)
-    tasks = stored_tasks(task.calibrated(dev, best.predicted) for task in tasks_of(model.spec))
+    tasks = [task.calibrated(dev, best.predicted) for task in tasks_of(model.spec)]
     steps = model.spec.steps | ({Repeats.name: {"weight": weight}} if weight else {})
     spec = replace(
-        model.spec, threshold=best.threshold, calibration=curve, tasks=tasks, steps=steps
+        model.spec,
+        threshold=best.threshold,
+        calibration=curve,
+        tasks=stored_tasks(tasks),
+        steps=steps,
     )
-    return Calibration(spec, best.predicted, _best(dev, generous, thresholds, model.spec).f1)
+    plain_f1 = _best(dev, generous, thresholds, model.spec).f1
+    return Calibration(spec, rescored_by(tasks, best.predicted), plain_f1)
+
+
+def rescored_by(tasks: Sequence[Task], documents: Iterable[Document]) -> list[Document]:
+    """What a model with these calibrated tasks gives, from what it gave before."""
+    for task in tasks:
+        documents = map(task.rescored, documents)
+    return list(documents)
 
 
 def predictions(

@@ -61,8 +61,8 @@ class _Vote:
                 )
         return kept
 
-    def answers(self, spans: Sequence[Found]) -> dict[str, Answers]:
-        given = [batch.answers(spans) for batch in self._batches]
+    def answers(self, spans: Sequence[Found], *, to_average: bool = False) -> dict[str, Answers]:
+        given = [batch.answers(spans, to_average=True) for batch in self._batches]
         return {
             task: _mean([each[task] for each in given if task in each]) for task in self._spec.tasks
         }

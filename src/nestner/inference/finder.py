@@ -18,8 +18,11 @@ class EncodedBatch(Protocol):
     def spans(self, threshold: float) -> list[Found]:
         """Those that score `threshold` or more."""
 
-    def answers(self, spans: Sequence[Found]) -> dict[str, Answers]:
-        """What each of the model's tasks says about these spans, whoever found them."""
+    def answers(self, spans: Sequence[Found], *, to_average: bool = False) -> dict[str, Answers]:
+        """What each of the model's tasks says about these spans, whoever found them.
+
+        `to_average` asks for unlikely answers too, which the tasks' own thresholds would drop.
+        """
 
 
 class Finder(Protocol):

@@ -6,7 +6,7 @@ from itertools import islice
 
 from nestner.config.spec import ModelSpec
 from nestner.decoding.graphs import ScoredSpan
-from nestner.document import Document, Entity
+from nestner.document import Document, Entity, Span
 from nestner.inference.finder import Finder
 from nestner.tasks.task import Outcomes, Task
 from nestner.text.alignment import place
@@ -39,9 +39,9 @@ def answered(
             numbers, windows, placed = zip(*jobs[start : start + _BATCH_WINDOWS], strict=True)
             entities = [entity for own in placed for entity in own]
             spans = [
-                (entity.label, ScoredSpan(row, first, last, 0, 1.0))
+                (entity.label, ScoredSpan(row, first, last, 0, 1.0, gaps))
                 for row, own in enumerate(placed)
-                for entity, (first, last) in own.items()
+                for entity, (first, last, gaps) in own.items()
             ]
             for task, own in model.read(windows).answers(spans).items():
                 for about, outcomes in own.items():
@@ -55,16 +55,16 @@ def answered(
 
 def _placed(
     document: Document, spec: ModelSpec
-) -> Iterator[tuple[Window, dict[Entity, tuple[int, int]]]]:
-    """Each window with the first and last token of the entities that start in it, as far as they
-    lie there. An entity that holds no token is left out."""
+) -> Iterator[tuple[Window, dict[Entity, tuple[int, int, tuple[Span, ...]]]]]:
+    """Each window with the first token, last token and gaps of the entities that start in it, as
+    far as they lie there. An entity that holds no token is left out."""
     entities, first = document.entities, 0
     for window in spec.windows(document):
         placed, at = {}, first
         while at < len(entities) and entities[at].start < window.offsets[-1][1]:
-            entity, _, span, *_ = place(entities[at], window.offsets)
+            entity, _, span, _, gaps = place(entities[at], window.offsets)
             if span:
-                placed[entity] = span.start, span.end - 1
+                placed[entity] = span.start, span.end - 1, gaps
             at += 1
             # The next window answers for those that start after this one's own tokens.
             if entity.start < window.offsets[window.owned[-1]][1]:

@@ -72,13 +72,14 @@ class _Batch:
                     found.append((spec.labels[span.label], span._replace(score=score)))
         return found
 
-    def answers(self, spans: Sequence[Found]) -> dict[str, Answers]:
+    def answers(self, spans: Sequence[Found], *, to_average: bool = False) -> dict[str, Answers]:
         model = self._model
         if not (spans and model.tasks):
             return {}
         numbers = {label: number for number, label in enumerate(model.spec.labels)}
         own = [span._replace(label=numbers.get(label, len(numbers))) for label, span in spans]
-        return {task.name: task.answers(model.run, self._for_tasks, own) for task in model.tasks}
+        tasks = [task.uncalibrated() for task in model.tasks] if to_average else model.tasks
+        return {t.name: t.answers(model.run, self._for_tasks, model.spec, own) for t in tasks}
 
     def _run(self, prefix: str, graph: str, inputs: Arrays) -> list[NDArray[Any]]:
         return self._shared.get(graph) or self._model.run(prefix + graph, inputs)

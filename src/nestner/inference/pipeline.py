@@ -8,6 +8,7 @@ from nestner.inference.chunks import Chunk, tagged_chunks
 from nestner.inference.finder import Finder
 from nestner.inference.given_entities import answered, with_answers
 from nestner.prose.places import with_places
+from nestner.relations import with_own_entities
 from nestner.steps.registry import in_order, steps_of
 from nestner.steps.step import Step
 from nestner.tasks.registry import tasks_of
@@ -80,7 +81,8 @@ class Pipeline:
     def _described(self, document: Document) -> Document:
         for step in self._describing:
             document = step(document)
-        return with_places(document)
+        placed = with_places(document)
+        return with_own_entities(placed) if self._describing or placed is not document else placed
 
 
 def _bare(document: Document) -> Document:

@@ -6,6 +6,7 @@ from typing import Literal, get_args
 
 from nestner.document import Document, Entity
 from nestner.errors import NestnerError, suggest
+from nestner.relations import with_own_entities
 
 Thresholds = float | Mapping[str, float] | None
 Nesting = Literal["all", "outermost", "innermost"]
@@ -47,7 +48,9 @@ class Selection:
     def of(self, documents: Iterator[Document]) -> Iterator[Document]:
         if self._keeps_all:
             return documents
-        return (each.with_entities(self._chosen(each.entities)) for each in documents)
+        return (
+            with_own_entities(each.with_entities(self._chosen(each.entities))) for each in documents
+        )
 
     def _chosen(self, found: Sequence[Entity]) -> list[Entity]:
         least = self._least

@@ -23,6 +23,7 @@ from nestner.storage.folder import learned_file, read_model
 from nestner.storage.locate import DEFAULT_MODEL, locate
 from nestner.tasks.attributes import Attributes
 from nestner.tasks.fragments import Fragments
+from nestner.tasks.relations import Relations
 
 if TYPE_CHECKING:
     from nestner.steps.terms.lookup import TermFiles
@@ -89,6 +90,12 @@ class Tagger:
         for step in self._pipeline.steps:
             attributes |= step.attributes
         return attributes
+
+    @property
+    def relations(self) -> tuple[str, ...]:
+        """The labels of the relations that it finds between entities."""
+        learned = Relations.of(self._spec) if self._spec else None
+        return tuple(learned.labels) if learned else ()
 
     @property
     def tasks(self) -> tuple[str, ...]:
@@ -168,8 +175,8 @@ class Tagger:
             raise NestnerError("qualify takes many documents. For one: qualify([document]).")
         if not self._pipeline.describes:
             raise NestnerError(
-                "this model has learned no attributes. Train one with --attributes, or load it "
-                "with negation=True."
+                "this model has learned no attributes or relations. Train one with --attributes or "
+                "--relations, or load it with negation=True."
             )
         return self._pipeline.qualify(map(_checked, documents))
 

@@ -8,6 +8,7 @@ import msgspec
 from nestner.config.spec import ModelSpec
 from nestner.tasks.attributes import Attributes
 from nestner.tasks.fragments import Fragments
+from nestner.tasks.relations import Relations
 from nestner.tasks.task import Task
 
 TASKS: dict[str, type[Task]] = {
@@ -15,6 +16,7 @@ TASKS: dict[str, type[Task]] = {
     for task in (
         Fragments,
         Attributes,
+        Relations,
     )
 }
 

@@ -31,6 +31,7 @@ class Task(Struct, frozen=True, forbid_unknown_fields=True):
     Its fields are what the data decided, and a model's spec stores them. A task may find more
     entities (`spans`), say something about the entities that were found (`answers`), or both.
     Its part of the network is a `TaskHead`, which becomes an ONNX graph with the task's name.
+    If an answer spans several entities, a field `reach` says how many tokens a window must hold.
     """
 
     name: ClassVar[str]
@@ -46,6 +47,11 @@ class Task(Struct, frozen=True, forbid_unknown_fields=True):
         return convert(spec.tasks[cls.name], cls) if cls.name in spec.tasks else None
 
     # Training
+
+    @classmethod
+    def implied_settings(cls, config: Config) -> dict[str, Any]:
+        """What suits a run whose `tasks.NAME` is on. The user's own settings stand."""
+        return {}
 
     @classmethod
     def planned(
@@ -78,6 +84,14 @@ class Task(Struct, frozen=True, forbid_unknown_fields=True):
     def calibrated(self, gold: Sequence[Document], predicted: Sequence[Document]) -> Self:
         """The task with its scores fitted to dev."""
         return self
+
+    def uncalibrated(self) -> Self:
+        """The task as it was before `calibrated`, whose answers an ensemble takes the mean of."""
+        return self
+
+    def rescored(self, document: Document) -> Document:
+        """What this task gives, from what it gave before `calibrated`."""
+        return document
 
     def can_learn(self, document: Document) -> bool:
         """Whether a dev document may join the training data in a refit."""
@@ -118,7 +132,9 @@ class Task(Struct, frozen=True, forbid_unknown_fields=True):
         """Whether this entity is of the kind that `spans` gives."""
         return False
 
-    def answers(self, run: RunGraph, given: Arrays, spans: Sequence[ScoredSpan]) -> Answers:
+    def answers(
+        self, run: RunGraph, given: Arrays, spec: ModelSpec, spans: Sequence[ScoredSpan]
+    ) -> Answers:
         """What it says about these spans. The label after the model's last stands for any other."""
         return {}
 

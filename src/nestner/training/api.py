@@ -28,6 +28,7 @@ def train(
     config: str | PathLike[str] | None = None,
     settings: Mapping[str, Any] | None = None,
     attributes: Sequence[str] | None = None,
+    relations: bool = False,
     epochs: int | None = None,
     max_minutes: float | None = None,
     seed: int | None = None,
@@ -46,6 +47,7 @@ def train(
     Without `dev`, a part of the documents is held out. Later settings win: the preset, the TOML
     file `config`, `settings` such as `{"encoder.dropout": 0.2}`, then the named arguments.
     `attributes` names those of the entities' attributes that are learned too.
+    With `relations`, so are the relations between entities.
     `add_to` names an `mlc` model, to which the documents' new labels are added.
     `start_from` names a model of any preset, whose weights are trained further.
     With `terms` and `term_columns`, as `load` takes them, the list labels raw texts.
@@ -54,6 +56,7 @@ def train(
     named = {
         "encoder.name": encoder,
         "head.attributes": attributes,
+        "tasks.relations": relations or None,
         "training.epochs": epochs,
         "training.max_minutes": max_minutes,
         "training.refit": refit or None,

@@ -12,7 +12,7 @@ from nestner.config.spec import ModelSpec
 from nestner.errors import NestnerError
 from nestner.evaluation.api import evaluate
 from nestner.evaluation.report import Report
-from nestner.export.calibration import best_threshold, calibrate
+from nestner.export.calibration import best_threshold, calibrate, rescored_by
 from nestner.export.card import as_markdown_text, model_card
 from nestner.export.onnx_graphs import export_network
 from nestner.inference.model import exported_model
@@ -20,6 +20,7 @@ from nestner.inference.pipeline import Pipeline
 from nestner.log import log
 from nestner.storage.destination import Destination
 from nestner.storage.folder import graph_file
+from nestner.tasks.registry import tasks_of
 from nestner.training.data.corpus import Corpus
 from nestner.training.frozen_inputs import Inputs
 from nestner.training.step import unexported_model
@@ -79,8 +80,9 @@ def assess(
     curve = extended.spec.calibration if extended else None
     exported = exported_model(spec, fit.files)
     final = calibrate(corpus.dev, exported, threads, curve)
-    pipeline = Pipeline(exported, ())
-    on_gold = list(pipeline.qualify(corpus.dev)) if pipeline.describes else None
+    pipeline, on_gold = Pipeline(exported, ()), None
+    if pipeline.describes:
+        on_gold = rescored_by(tasks_of(final.spec), pipeline.qualify(corpus.dev))
     report = evaluate(
         corpus.dev, final.predicted, train=corpus.train, qualified=on_gold, intervals=True
     )

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from nestner.config.settings import Config
+from nestner.config.spec import ModelSpec
 from nestner.decoding.graphs import Arrays, RunGraph, ScoredSpan
 from nestner.decoding.scores import calibrated, fit_curve, logit
 from nestner.document import AttributeValue, Document, Entity
@@ -105,7 +106,9 @@ class Attributes(Task, frozen=True):
     def features(self, windows: Sequence[Tokens]) -> Arrays:
         return cues(batch_of(windows))
 
-    def answers(self, run: RunGraph, given: Arrays, spans: Sequence[ScoredSpan]) -> Answers:
+    def answers(
+        self, run: RunGraph, given: Arrays, spec: ModelSpec, spans: Sequence[ScoredSpan]
+    ) -> Answers:
         table = np.array([span[:4] for span in spans], dtype=np.int64)
         inputs = {**given, "spans": table[:, :3].copy(), "span_labels": table[:, 3].copy()}
         outcomes, rows = self.outcomes, run(self.name, inputs)[0].tolist()
