@@ -17,9 +17,12 @@ _BEFORE_THE_SETTING = {
     "head.fragments": False,
     "head.repeat_weight": 0.0,
     "training.decay_transformer_norms": True,
+    "training.fully_annotated": True,
+    "training.keep_network": False,
     "training.list_rate": 0.0,
     "training.neighbour_loss_with_language_model": False,
     "training.recase_rate": 0.0,
+    "training.replay_text": "",
     "training.trust_dev": True,
 }
 # Switches that became `embeddings.former_ways`: the value of each that stands for the former way.

@@ -139,6 +139,7 @@ def test_a_run_goes_on_with_another_attribute(folder, tmp_path):
     options = {"start_from": folder / "fast", "settings": still, "epochs": 1}
     train(tmp_path / "same", **options)
     assert f1_of(tmp_path / "same") >= 0.98
+    options["settings"] = still | {"training.keep_labels": False}
     fewer = train(tmp_path / "fewer", attributes=["Certainty"], **options)
     assert fewer.attributes == {"Certainty": ("possible", "probable")}
 

@@ -10,8 +10,9 @@ import nestner
 from nestner import Document, Entity
 from nestner.storage.folder import read_spec
 from nestner.training import progress
-from nestner.training.advice import summary
+from nestner.training.advice import Command, summary
 from nestner.training.data.passages import most_alike
+from nestner.training.run import Outcome
 from nestner.training.step import Learner
 
 QUICK = ["--threads=1", *assignments({k: v for k, v in TINY.items() if "trust" not in k})]
@@ -24,7 +25,7 @@ def test_a_tiny_dev_set_neither_stops_a_run_nor_picks_its_threshold(tmp_path, cl
     outcome = cli("train", TRAIN, "--dev", DEV, "-o", tmp_path, *QUICK)
     assert "Finished. Keeping epoch 8." in outcome.err
     assert "Epoch 3/8: " in outcome.err
-    first, weakest, _, command = outcome.out.splitlines()
+    first, weakest, _, command, *_ = outcome.out.splitlines()
     assert read_spec(tmp_path).threshold == pytest.approx(float(first.split()[2]) / 200, abs=0.06)
     assert "95% interval" in first
     assert weakest.count("examples") == 3
@@ -43,11 +44,29 @@ def test_a_tiny_dev_set_neither_stops_a_run_nor_picks_its_threshold(tmp_path, cl
 def test_few_labels_lead_to_an_encoder_for_their_language(tmp_path, text, encoder):
     documents, spec = [Document(text, [Entity(0, 3, "A")])], nestner.load("genia")._spec
     report = nestner.evaluate(documents, documents, intervals=True)
-    *lines, command = summary(report, spec, documents, ["my data"], tmp_path)
+    outcome = Outcome(tmp_path, report, documents, True, spec, 1.0, keeps_labels=False)
+    lines = list(summary(outcome, Command("train", {}, ["my data"])))
+    command, *others = (line for line in lines if line.startswith("  nestner"))
+    assert ["--start-from english" in each for each in others] == [True] * text.startswith("The")
     assert any("too few to learn from" in line for line in lines)
     flags = ["--encoder", encoder] if encoder else []
     expected = ["train", "my data", "--preset", "accurate", *flags, "-o", f"{tmp_path}-accurate"]
     assert shlex.split(command)[1:] == expected
+
+
+def test_the_advice_fits_a_run_that_was_cut_or_started_from_a_model(tmp_path, cli):
+    data = [str(TRAIN), "--encoding", "utf-8"]
+    cut = cli("train", *data, "-o", tmp_path / "cut", *QUICK, "--max-minutes=1e-9").out
+    assert "The time limit cut the run after 0% of its steps" in cut
+    assert "encoder," not in cut
+    longer = shlex.split(cut.splitlines()[-1])[1:]
+    assert longer[longer.index("--max-minutes") + 1] == "1"
+    assert {*data, "encoder.layers=1", f"{tmp_path / 'cut'}-longer"} < set(longer)
+    flags = ["--start-from", tmp_path / "cut", "--epochs=1", "--threads=1"]
+    further = cli("train", *data, *flags, "-o", tmp_path / "on").out
+    again = shlex.split(further.splitlines()[-1])[1:]
+    assert again[again.index("--start-from") + 1] == str(tmp_path / "cut")
+    assert cli(*again).code == 0
 
 
 def test_the_raw_passages_that_resemble_the_labelled_text_come_first():

@@ -150,7 +150,6 @@ def test_a_new_label_leaves_the_others_untouched(tmp_path, pretrained, cli):
     assert nestner.evaluate(nestner.read(DEV), new.pipe(nestner.read(DEV))).labels["ABBR"].f1 > 0.5
     again = cli("train", TRAIN, "--add-to", tmp_path / "new", "-o", tmp_path / "newer")
     assert "no label that this model lacks" in again.err
-    assert "only to a model of the preset mlc" in cli(*add[:5], "genia", "-o", tmp_path / "x").err
 
 
 def test_the_rate_halves_on_the_fourth_epoch_without_a_gain():

@@ -30,7 +30,8 @@ def train(
         bool, Option("--relations", help="Learn the relations between entities too.")
     ] = False,
     add_to: Annotated[
-        str | None, Option(metavar="MODEL", help="Add TRAIN's new labels to this mlc model.")
+        str | None,
+        Option(metavar="MODEL", help="Add TRAIN's new labels, and change no other."),
     ] = None,
     start_from: Annotated[
         str | None, Option(metavar="MODEL", help="Go on from this model's weights and labels.")

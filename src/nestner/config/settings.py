@@ -142,6 +142,9 @@ class TrainingConfig(Section, frozen=True):
     example_tokens: Count = 20
     teacher_weight: Share = 0.5
     keep_labels: bool = True
+    keep_network: bool = True
+    replay_text: str = ""
+    fully_annotated: bool = False
     refit: bool = False
     dev_share: Annotated[float, Meta(gt=0, lt=1)] = 0.1
     select_by: MetricName = "overall"

@@ -19,13 +19,23 @@ class Curve(Struct, frozen=True):
     offset: Annotated[float, Meta(ge=-100, le=100)] = 0.0
 
 
+class Scope(Struct, frozen=True):
+    """The labels that one member of a model answers for, and the parts of its tasks that it
+    answers for whatever the label."""
+
+    labels: tuple[str, ...]
+    tasks: dict[str, dict[str, Any]] = {}
+
+
 class ModelSpec(Struct, frozen=True, kw_only=True):
     """The content of `config.json`.
 
     `groups` holds the labels of each CRF, or the combinations of labels that a pyramid knows.
     `tasks` are what its network learned besides spans, and `steps` what is done to a document
     afterwards, each by name and with its own options. `learned_steps` names the steps that have
-    a file in the folder. An ensemble has `members`, and no network of its own.
+    a file in the folder. An ensemble has `members`, and no network of its own. So has a model that
+    keeps an earlier network, whose members do not vote: each has one of the `scopes`. Only some of
+    the training documents were annotated for the `partial_labels`.
     """
 
     format_version: int
@@ -42,6 +52,8 @@ class ModelSpec(Struct, frozen=True, kw_only=True):
     training_seconds: float = 0.0
     settings: Config
     members: tuple["ModelSpec", ...] = ()
+    scopes: tuple[Scope, ...] = ()
+    partial_labels: tuple[str, ...] = ()
     sha256: dict[str, str] = {}
 
     def windows(self, document: Document) -> Iterator[Window]:

@@ -18,7 +18,7 @@ from nestner.features.hashed import forget_hashes
 from nestner.inference.model import exported_model
 from nestner.log import log
 from nestner.storage.destination import Destination
-from nestner.storage.folder import CARD_FILE, read_model
+from nestner.storage.folder import CARD_FILE, graph_file, graph_names, read_model
 
 
 class Measured(NamedTuple):
@@ -42,11 +42,11 @@ def write_int8(
     from nestner.export.quantization import quantized
 
     spec, files = read_model(folder)
-    if any(each.int8 for each in spec.single_models()):
-        raise NestnerError("this model, or a member of it, is in int8 already.", folder)
+    if all(each.int8 for each in spec.single_models()):
+        raise NestnerError("this model is in int8 already.", folder)
     dev = judging_own_labels(dev, spec)
     small_spec = _marked(spec)
-    small = {name: quantized(c) if name.endswith(".onnx") else c for name, c in files.items()}
+    small = files | {name: quantized(files[name]) for name in _graphs_in_floats(spec)}
     log.info("Scoring the model on dev, as it is and in int8.")
     before = _measured(spec, files, dev, threads)
     if not before.points:
@@ -72,6 +72,14 @@ def write_int8(
 def _card_in(folder: Path) -> str:
     card = folder / CARD_FILE
     return card.read_text("utf-8", errors="replace") if card.exists() else ""
+
+
+def _graphs_in_floats(spec: ModelSpec) -> list[str]:
+    if spec.members:
+        return [
+            start + name for start, own in spec.member_parts() for name in _graphs_in_floats(own)
+        ]
+    return [] if spec.int8 else list(map(graph_file, graph_names(spec)))
 
 
 def _marked(spec: ModelSpec) -> ModelSpec:

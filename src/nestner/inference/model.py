@@ -16,6 +16,7 @@ from nestner.decoding.scores import calibrated, own_threshold
 from nestner.errors import NestnerError
 from nestner.features.batch import Featurize, Tokens
 from nestner.features.featurizer import Featurizer
+from nestner.inference.divided import DividedModel
 from nestner.inference.ensemble import Ensemble
 from nestner.inference.finder import EncodedBatch, Finder, Found
 from nestner.inference.runtime import OnnxGraphs
@@ -112,7 +113,7 @@ def exported_model(spec: ModelSpec, files: dict[str, bytes], folder: Path = Path
             exported_model(member, files_of(prefix, files), folder)
             for prefix, member in spec.member_parts()
         ]
-        return Ensemble(spec, members)
+        return DividedModel(spec, members) if spec.scopes else Ensemble(spec, members)
     stored = {name: files[graph_file(name)] for name in graph_names(spec)}
     graphs = OnnxGraphs(stored, may_use_gpu=True)
     _check_labels(spec, graphs, folder)

@@ -30,13 +30,17 @@ class Epoch(msgspec.Struct, frozen=True):
 
 
 class Progress(msgspec.Struct):
-    """How far a run is. `batch` and `loss` belong to the epoch after those in `history`."""
+    """How far a run is. `batch` and `loss` belong to the epoch after those in `history`.
+
+    `share_done` is the share of the planned steps that it took, if a time limit stopped it.
+    """
 
     history: list[Epoch] = []
     batch: int = 0
     loss: float = 0.0
     seconds: float = 0.0
     trusts_dev: bool = True
+    share_done: float = 1.0
 
     @property
     def best_epoch(self) -> int:

@@ -151,6 +151,9 @@ def _check_labels(spec: ModelSpec) -> None:
         raise ValueError("its groups do not match its labels")
     if spec.members and set(spec.labels) != {n for each in spec.members for n in each.labels}:
         raise ValueError("its members do not match its labels")
+    in_scopes = sorted(label for scope in spec.scopes for label in scope.labels)
+    if spec.scopes and (len(spec.scopes), in_scopes) != (len(spec.members), sorted(spec.labels)):
+        raise ValueError("its scopes do not match its members and labels")
     for member in spec.members:
         _check_labels(member)
 

@@ -9,17 +9,17 @@ from nestner.log import log
 from nestner.storage.folder import CONFIG_FILE
 
 DEFAULT_MODEL = "genia"
-_BUNDLED = Path(__file__).parent.parent / "bundled"
+BUNDLED = Path(__file__).parent.parent / "bundled"
 _HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 
 
 def locate(model: str | os.PathLike[str], revision: str | None = None) -> Path:
     """The folder of a model, which is downloaded first if it is on the Hub."""
     path = Path(model)
-    bundled = sorted(config.parent.name for config in _BUNDLED.glob(f"*/{CONFIG_FILE}"))
+    bundled = sorted(config.parent.name for config in BUNDLED.glob(f"*/{CONFIG_FILE}"))
     if isinstance(model, str) and model in bundled:
         if not (path / CONFIG_FILE).exists():
-            path = _BUNDLED / model
+            path = BUNDLED / model
         else:
             log.warning("%r is the folder here. Rename it to use the bundled model.", model)
     elif isinstance(model, str) and _HUB_ID.fullmatch(model) and not path.parent.exists():

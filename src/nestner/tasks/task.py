@@ -111,6 +111,19 @@ class Task(Struct, frozen=True, forbid_unknown_fields=True):
         """What the data lacks of this task. The earlier model adds that, or it would be lost."""
         return None
 
+    def unshown_in(self, train: Sequence[Document]) -> Self | None:
+        """The part of this task that the data has no example of. An earlier network that is kept
+        goes on answering for it."""
+        return self.missing_from(train)
+
+    def calibrated_as(self, earlier: Self) -> Self:
+        """With what dev chose for an earlier network that is kept, so that its scores stay."""
+        return self
+
+    def overriding(self, own: Outcomes, newer: Outcomes) -> Outcomes:
+        """One answer from a kept network's `own`, for this part of the task, and a newer one's."""
+        return own
+
     @classmethod
     def joined(cls, members: Sequence[Self]) -> Self:
         """The task of an ensemble, from those of the members that have it."""

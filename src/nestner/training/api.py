@@ -48,8 +48,9 @@ def train(
     file `config`, `settings` such as `{"encoder.dropout": 0.2}`, then the named arguments.
     `attributes` names those of the entities' attributes that are learned too.
     With `relations`, so are the relations between entities.
-    `add_to` names an `mlc` model, to which the documents' new labels are added.
-    `start_from` names a model of any preset, whose weights are trained further.
+    `add_to` names a model to which the documents' new labels are added. No other label changes.
+    `start_from` names a model of any preset, which is trained further. It keeps whatever the
+    documents lack.
     With `terms` and `term_columns`, as `load` takes them, the list labels raw texts.
     With `refit`, the model is trained again with dev too, for the epochs that dev chose.
     """

@@ -1,5 +1,6 @@
 """The end of a run: checking the exported model on dev, and writing its folder."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,8 +12,10 @@ from safetensors.torch import save
 from nestner.config.spec import ModelSpec
 from nestner.errors import NestnerError
 from nestner.evaluation.api import evaluate
+from nestner.evaluation.entity_table import labels_of
+from nestner.evaluation.partial_gold import annotated_for
 from nestner.evaluation.report import Report
-from nestner.export.calibration import best_threshold, calibrate, rescored_by
+from nestner.export.calibration import best_threshold, calibrate, predictions, rescored_by
 from nestner.export.card import as_markdown_text, model_card
 from nestner.export.onnx_graphs import export_network
 from nestner.inference.model import exported_model
@@ -23,10 +26,12 @@ from nestner.storage.folder import graph_file
 from nestner.tasks.registry import tasks_of
 from nestner.training.data.corpus import Corpus
 from nestner.training.frozen_inputs import Inputs
+from nestner.training.plan import Plan
 from nestner.training.step import unexported_model
 from nestner.training.trainer import Trainer
 from nestner.training.transfer.add_labels import joined, renumbered
-from nestner.training.transfer.source_model import SourceModel
+from nestner.training.transfer.drift import drift
+from nestner.training.transfer.kept_networks import with_kept_networks
 from nestner.training.transfer.warm_start import stored_weights
 
 # How much dev F1 the exported model may lose against the trained one.
@@ -38,14 +43,12 @@ _EXPORT_TOLERANCE_ENTITIES = 5
 class Fit:
     """Trained networks, and what they learned from."""
 
-    spec: ModelSpec
-    corpus: Corpus
+    plan: Plan
     trainer: Trainer
-    learned: dict[str, bytes]
 
     @cached_property
     def files(self) -> dict[str, bytes]:
-        files = self.trainer.store.files | self.learned
+        files = self.trainer.store.files | self.plan.learned
         for prefix, network in self.trainer.networks.items():
             graphs = export_network(network, self._inputs)
             files |= {graph_file(prefix + name): graph for name, graph in graphs.items()}
@@ -55,13 +58,29 @@ class Fit:
     def seconds(self) -> float:
         return self.trainer.store.seconds + sum(each.seconds for each in self.trainer.progress)
 
+    @property
+    def share_done(self) -> float:
+        """Of the epochs, in the stage that a time limit cut shortest."""
+        return min(each.share_done for each in self.trainer.progress)
+
     def unexported_f1(self) -> float:
-        model = unexported_model(self.spec, self._inputs, list(self.trainer.networks.values()))
-        return best_threshold(self.corpus.dev, model).f1
+        networks = list(self.trainer.networks.values())
+        model = unexported_model(self.plan.spec, self._inputs, networks)
+        return best_threshold(self.plan.corpus.dev, model).f1
+
+    def whole(self, spec: ModelSpec) -> tuple[ModelSpec, dict[str, bytes]]:
+        """The model with the earlier networks that it keeps, and its files."""
+        source = self.plan.source
+        if source and source.is_extended:
+            files = {renumbered(source, name): each for name, each in self.files.items()}
+            return joined(source, spec), files | source.files
+        if source and self.plan.kept.networks:
+            return with_kept_networks(spec, self.files, source.whole, self.plan.kept.networks)
+        return spec, self.files
 
     @cached_property
     def _inputs(self) -> Inputs:
-        return self.trainer.store.inputs(self.spec.settings)[1]
+        return self.trainer.store.inputs(self.plan.spec.settings)[1]
 
 
 class Assessment(NamedTuple):
@@ -71,21 +90,23 @@ class Assessment(NamedTuple):
     report: Report
 
 
-def assess(
-    fit: Fit, destination: Destination, extended: SourceModel | None, threads: int
-) -> Assessment:
+def assess(fit: Fit, destination: Destination, threads: int) -> Assessment:
     """The threshold and the report come from the exported graphs, which is what users run."""
-    spec, corpus = replace(fit.spec, training_seconds=fit.seconds), fit.corpus
+    source, corpus = fit.plan.source, fit.plan.corpus
+    spec = replace(fit.plan.spec, training_seconds=fit.seconds)
     # The earlier labels' scores must not change.
-    curve = extended.spec.calibration if extended else None
+    curve = source.spec.calibration if source and source.is_extended else None
     exported = exported_model(spec, fit.files)
     final = calibrate(corpus.dev, exported, threads, curve)
+    predicted, rescoring = final.predicted, tasks_of(final.spec)
+    if fit.plan.kept.networks:
+        exported, rescoring = exported_model(*fit.whole(final.spec)), []
+        dev = annotated_for(labels_of([*corpus.train, *corpus.dev]), corpus.dev)
+        predicted = predictions(dev, exported, exported.spec.threshold, threads)
     pipeline, on_gold = Pipeline(exported, ()), None
     if pipeline.describes:
-        on_gold = rescored_by(tasks_of(final.spec), pipeline.qualify(corpus.dev))
-    report = evaluate(
-        corpus.dev, final.predicted, train=corpus.train, qualified=on_gold, intervals=True
-    )
+        on_gold = rescored_by(rescoring, pipeline.qualify(corpus.dev))
+    report = evaluate(corpus.dev, predicted, train=corpus.train, qualified=on_gold, intervals=True)
     # Parts were each scored on gold of their own.
     if (trained_f1 := fit.trainer.f1.get("")) is None:
         trained_f1 = fit.unexported_f1()
@@ -94,33 +115,44 @@ def assess(
     return Assessment(final.spec, report)
 
 
-def finish_run(
-    fit: Fit, assessed: Assessment, destination: Destination, extended: SourceModel | None
-) -> None:
+def finish_run(fit: Fit, assessed: Assessment, destination: Destination, threads: int) -> None:
     """`fit` is the run that was assessed, or its refit."""
-    (spec, report), corpus, trainer, files = assessed, fit.corpus, fit.trainer, fit.files
+    (spec, report), plan, trainer = assessed, fit.plan, fit.trainer
+    source, corpus = plan.source, plan.corpus
     selected, seconds = getattr(report, spec.settings.training.select_by), spec.training_seconds
     if spec.settings.training.refit:
-        exported_f1 = best_threshold(corpus.dev, exported_model(fit.spec, files)).f1
+        exported_f1 = best_threshold(corpus.dev, exported_model(plan.spec, fit.files)).f1
         _check_export(fit.unexported_f1(), exported_f1, selected.support, destination.checkpoint)
-        spec, seconds = _as_chosen_for(spec, fit.spec), seconds + fit.seconds
-    spec = replace(spec, training_seconds=round(seconds, 1))
+        spec, seconds = _as_chosen_for(spec, plan.spec), seconds + fit.seconds
+    spec, files = fit.whole(replace(spec, training_seconds=round(seconds, 1)))
     weights = {
         prefix + name: tensor.cpu()
         for prefix, network in trainer.networks.items()
         for name, tensor in network.weights().items()
     }
-    if extended:
-        spec = joined(extended, spec)
-        files = {renumbered(extended, name): each for name, each in files.items()} | extended.files
-        weights = {renumbered(extended, name): each for name, each in weights.items()}
-        weights |= stored_weights(extended.folder)
-    origin, has_dev = _origin(spec, corpus, trainer), corpus.dev is not corpus.train
+    if source and source.is_extended:
+        weights = {renumbered(source, name): each for name, each in weights.items()}
+        weights |= stored_weights(source.folder)
+    moved = list(_moved(plan, spec, files, threads))
+    origin = " ".join([_origin(spec, corpus, trainer), *moved])
+    has_dev = corpus.dev is not corpus.train
     destination.save(spec, files, model_card(spec, report, origin, has_dev=has_dev), save(weights))
     destination.remove_checkpoint()
     log.info("Saved the model in %s, with threshold %.2f.", destination.folder, spec.threshold)
+    for sentence in moved:
+        log.info("%s", sentence)
     if not selected.f1:
         log.warning("The model gets nothing right on dev. Give it more data or more time.")
+
+
+def _moved(plan: Plan, spec: ModelSpec, files: dict[str, bytes], threads: int) -> Iterator[str]:
+    if not plan.source or set(spec.labels).isdisjoint(plan.source.whole.labels):
+        return
+    model = exported_model(spec, files)
+    texts = {"the dev texts": plan.corpus.dev, "held-out text of its kind": plan.kept.held_out}
+    for name, documents in texts.items():
+        if documents:
+            yield f"In {name}, {drift(plan.source.model, model, documents, threads)}"
 
 
 def _as_chosen_for(first: ModelSpec, refit: ModelSpec) -> ModelSpec:
@@ -140,10 +172,11 @@ def _origin(spec: ModelSpec, corpus: Corpus, trainer: Trainer) -> str:
         f"{entities:,} entities, {corpus.tokens:,} tokens an epoch, and kept epoch {epochs}.",
         corpus.origin,
     ]
-    if inherited := [label for label in spec.labels if label not in corpus.labels]:
+    kept = {label for scope in spec.scopes[1:] for label in scope.labels}
+    if inherited := [label for label in spec.labels if label in kept or label not in corpus.labels]:
         sentences.append(
             f"The networks for {', '.join(map(as_markdown_text, inherited))} come unchanged from "
-            "an earlier model, and are not scored above."
+            "an earlier model."
         )
     return " ".join(filter(None, sentences))
 

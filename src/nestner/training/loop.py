@@ -129,6 +129,7 @@ class Loop:
             left = self._seconds_left(done)
             share = progress.seconds / (progress.seconds + left)
             show(f"Epoch {epoch + 1}/{self._epochs}", share, left)
+            progress.share_done = done if progress.seconds >= self._limit else 1.0
             if progress.seconds >= self._limit:
                 break
         progress.loss /= sum(len(row.words) for batch in batches[: progress.batch] for row in batch)

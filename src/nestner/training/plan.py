@@ -20,7 +20,7 @@ from nestner.training.data.corpus import Corpus, fingerprint
 from nestner.training.pretrained.loading import Pretrained, load_pretrained
 from nestner.training.schedule import sized_to_corpus, sized_to_dev
 from nestner.training.transfer.distillation import Teaching
-from nestner.training.transfer.kept_labels import with_known_labels
+from nestner.training.transfer.kept_labels import Kept, keep_known
 from nestner.training.transfer.source_model import SourceModel
 from nestner.training.transfer.warm_start import WarmStart
 from nestner.version import __version__
@@ -36,6 +36,7 @@ class Plan:
     source: SourceModel | None
     warm_start: WarmStart | None
     learned: dict[str, bytes]
+    kept: Kept
 
     def fingerprint(self) -> str:
         """Changes with the data, and with the content of any file that the settings name."""
@@ -70,19 +71,18 @@ def make_plan(
     # An encoder may lack some weights, which it then draws at random.
     torch.manual_seed(config.training.seed)
     warm_start = WarmStart(source) if source and not source.is_extended else None
-    pretrained, corpus = _pretrained(config, gold, source, warm_start), gold
+    pretrained, kept = _pretrained(config, gold, source, warm_start), Kept(gold)
     if source and warm_start:
         warm_start.restore_transformer(pretrained.embeddings)
-        corpus = with_known_labels(source, corpus, config, threads)
-    if teaching:
-        corpus = teaching.taught(corpus, config)
+        kept = keep_known(source, gold, config, threads, is_student=teaching is not None)
+    corpus = teaching.taught(kept.corpus, config) if teaching else kept.corpus
     files = dict(source.learned_files) if source else {}
     for name, kind in STEPS.items():
         if content := kind.learn(corpus.train, files.get(name + LEARNED_SUFFIX)):
             files[name + LEARNED_SUFFIX] = content
-    spec = spec_for(pretrained.config, corpus, source.spec if source else None)
+    spec = spec_for(pretrained.config, corpus, source.whole if source else None)
     spec = replace(spec, learned_steps=tuple(name.removesuffix(LEARNED_SUFFIX) for name in files))
-    return Plan(spec, corpus, pretrained, source, warm_start, files)
+    return Plan(spec, corpus, pretrained, source, warm_start, files, kept)
 
 
 def spec_for(config: Config, corpus: Corpus, earlier: ModelSpec | None) -> ModelSpec:
@@ -107,6 +107,7 @@ def spec_for(config: Config, corpus: Corpus, earlier: ModelSpec | None) -> Model
         tasks=stored_tasks(task for task in corpus.tasks if task.name in taught),
         steps={name: options for name, options in steps.items() if options is not None},
         threshold=0.5,
+        partial_labels=corpus.partial_labels,
         longest_entity=corpus.longest_entity,
         settings=replace(config, training=sized_to_corpus(training, corpus.tokens)),
     )

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from nestner.config.keys import as_settings
 from nestner.config.settings import Config
+from nestner.config.spec import ModelSpec
 from nestner.document import Document
 from nestner.evaluation.report import Report
 from nestner.log import log
@@ -27,12 +28,19 @@ from nestner.training.transfer.source_model import SourceModel
 
 
 class Outcome(NamedTuple):
-    """The report is on dev. Of several processes, only the leader has written the folder."""
+    """The report is on dev. Of several processes, only the leader has written the folder.
+
+    `spec` is that of the network that was trained. `share_done` is below 1 if a time limit cut it.
+    With `keeps_labels`, the model has labels that the data lacks.
+    """
 
     folder: Path
     report: Report
     train: list[Document]
     is_leader: bool
+    spec: ModelSpec
+    share_done: float
+    keeps_labels: bool
 
 
 def run_training(
@@ -50,7 +58,6 @@ def run_training(
         source.check(config)
     if teaching:
         teaching.check(config)
-    extended = source if source and source.is_extended else None
     processes = Processes(config.training.device)
     with ExitStack() as stack:
         threads = stack.enter_context(torch_threads(threads, processes))
@@ -61,13 +68,22 @@ def run_training(
         gold = prepare(train, dev, config, source)
         plan = make_plan(config, gold, source, teaching, threads)
         fit = _fit(plan, destination, processes, watch)
-        assessed = processes.leader_does(partial(assess, fit, destination, extended, threads))
+        assessed = processes.leader_does(partial(assess, fit, destination, threads))
+        share_done = fit.share_done
         if (settings := plan.spec.settings).training.refit:
             log.info("Now the refit, on the dev data too.")
             plan = make_plan(settings, with_dev_in_train(gold, settings), source, teaching, threads)
             fit = _fit(plan, destination, processes, None, first_run=fit.trainer)
-        processes.leader_does(partial(finish_run, fit, assessed, destination, extended))
-        return Outcome(destination.folder, assessed.report, gold.train, processes.is_leader)
+        processes.leader_does(partial(finish_run, fit, assessed, destination, threads))
+        return Outcome(
+            destination.folder,
+            assessed.report,
+            gold.train,
+            processes.is_leader,
+            plan.spec,
+            share_done,
+            keeps_labels=plan.corpus.labels != gold.labels or bool(plan.kept.networks),
+        )
 
 
 def _fit(
@@ -94,7 +110,7 @@ def _fit(
     stages = stages_of(spec, corpus, plan.pretrained.embeddings)
     trainer = Trainer(stages, store, processes, checkpoints, plan.warm_start, done)
     trainer.train(watch)
-    return Fit(spec, corpus, trainer, plan.learned)
+    return Fit(plan, trainer)
 
 
 def _start(destination: Destination, checkpoints: Checkpoints) -> None:

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from nestner.architectures.presets import DEFAULT_PRESET, resolve
 from nestner.architectures.registry import PRESETS
@@ -17,8 +17,7 @@ from nestner.config.settings import Config
 from nestner.document import Document
 from nestner.formats.api import ReadOptions, stream
 from nestner.storage.destination import Destination
-from nestner.storage.folder import read_spec
-from nestner.training.advice import summary
+from nestner.training.advice import Command, summary
 from nestner.views.escaping import printable
 from nestner.views.tables import write_text
 
@@ -40,6 +39,7 @@ TaggingThreads = Annotated[int | None, Option(help="By default, the cores, up to
 
 @dataclass
 class Data:
+    context: Context
     train: Annotated[str, Argument(metavar="TRAIN", help="Annotated text: a file or a folder.")]
     dev: Annotated[
         str | None, Option(help="Chooses the epoch and threshold. By default, a tenth of TRAIN.")
@@ -47,10 +47,23 @@ class Data:
 
     def print_summary(self, outcome: "Outcome") -> None:
         if outcome.is_leader:
-            named = [self.train, "--dev", self.dev] if self.dev else [self.train]
-            spec = read_spec(outcome.folder)
-            lines = summary(outcome.report, spec, outcome.train, named, outcome.folder)
+            lines = summary(outcome, self._command())
             write_text("".join(f"{printable(line)}\n" for line in lines), sys.stdout)
+
+    def _command(self) -> Command:
+        flags, data = {}, []
+        for parameter in self.context.command.params:
+            name, flag = parameter.name or "", parameter.opts[0]
+            if (given := self.context.params.get(name)) is None or given is False:
+                continue
+            before = [flag] if flag.startswith("-") else []
+            values = given if isinstance(given, list | tuple) else [given]
+            words = [flag] if given is True else [w for v in values for w in (*before, str(v))]
+            if words:
+                flags[flag] = words
+            if name in ("train", "dev") or name.startswith("read_"):
+                data += words
+        return Command(self.context.info_name or "", flags, data)
 
     def streams(self, reading: ReadOptions) -> tuple[Iterable[Document], Iterable[Document] | None]:
         return stream(self.train, reading), None if self.dev is None else stream(self.dev, reading)

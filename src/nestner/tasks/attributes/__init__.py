@@ -49,7 +49,10 @@ class Attributes(Task, frozen=True):
         earlier: Self | None,
     ) -> Self | None:
         known = earlier.attributes if earlier else ()
-        attributes = attributes_to_learn(config.head.attributes, train, dev, known)
+        names = config.head.attributes
+        if names and config.training.keep_labels:
+            names = tuple(dict.fromkeys((*(each.name for each in known), *names)))
+        attributes = attributes_to_learn(names, train, dev, known)
         return cls(attributes) if attributes else None
 
     def marks(
@@ -95,6 +98,31 @@ class Attributes(Task, frozen=True):
         found = value_counts(train)
         missing = tuple(each for each in self.attributes if each.name not in found)
         return type(self)(missing) if missing else None
+
+    def unshown_in(self, train: Sequence[Document]) -> Self | None:
+        found, unshown = value_counts(train), []
+        for each in self.attributes:
+            if values := tuple(v for v in each.values if v not in found.get(each.name, ())):
+                unshown.append(Attribute(each.name, values))
+        return type(self)(tuple(unshown)) if unshown else None
+
+    def calibrated_as(self, earlier: Self) -> Self:
+        curves = {each.name: each.calibration for each in (*self.attributes, *earlier.attributes)}
+        return type(self)(
+            tuple(Attribute(a.name, a.values, curves[a.name]) for a in self.attributes)
+        )
+
+    def overriding(self, own: Outcomes, newer: Outcomes) -> Outcomes:
+        """Its own values keep their probabilities, and the others share what is left."""
+        merged = dict(newer)
+        for attribute in self.attributes:
+            kept = {(attribute.name, v): own[attribute.name, v] for v in attribute.values}
+            others = [key for key in newer if key[0] == attribute.name and key not in kept]
+            # The newer network may be so sure of a kept value that all the others are at zero.
+            weights = {key: newer[key] + 1e-9 for key in others}
+            scale = (1 - sum(kept.values())) / sum(weights.values())
+            merged |= kept | {key: scale * weight for key, weight in weights.items()}
+        return merged
 
     @classmethod
     def joined(cls, members: Sequence[Self]) -> Self:

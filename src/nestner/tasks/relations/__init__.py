@@ -148,6 +148,14 @@ class Relations(Task, frozen=True):
         missing = tuple(kind for kind in self.kinds if kind.label not in found)
         return replace(self, kinds=missing) if missing else None
 
+    def calibrated_as(self, earlier: Self) -> Self:
+        return replace(self, threshold=earlier.threshold, calibration=earlier.calibration)
+
+    def overriding(self, own: Outcomes, newer: Outcomes) -> Outcomes:
+        labels = self.labels
+        others = {key: score for key, score in newer.items() if key[0] not in labels}
+        return others | {key: score for key, score in own.items() if key[0] in labels}
+
     @classmethod
     def joined(cls, members: Sequence[Self]) -> Self:
         own = [kind for member in members for kind in member.kinds]

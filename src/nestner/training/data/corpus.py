@@ -19,6 +19,7 @@ from nestner.tasks.task import Task, target_of
 from nestner.text.alignment import Mark, Misfit, TokenSpan, align
 from nestner.training.data.examples import Example, cut_paragraph
 from nestner.training.transfer.add_labels import without_known_labels
+from nestner.training.transfer.partial_labels import with_coverage
 from nestner.training.transfer.source_model import SourceModel
 
 # Even a corpus of short entities gives a model that can return ones this long.
@@ -38,6 +39,7 @@ class Corpus:
     longest_entity: int
     tasks: tuple[Task, ...] = ()
     origin: str = ""
+    partial_labels: tuple[str, ...] = ()
 
     @property
     def tokens(self) -> int:
@@ -79,15 +81,19 @@ def prepare(
     config: Config,
     source: SourceModel | None = None,
 ) -> Corpus:
-    """If the run extends its `source`, only the labels that it lacks are learned."""
-    earlier = source if source and source.is_extended else None
-    documents = _checked(train, "training", earlier)
+    """If the run adds to its `source`, only the labels that it lacks are learned."""
+    documents, held_out = _checked(train, "training"), [] if dev is None else _checked(dev, "dev")
+    partial_labels: tuple[str, ...] = ()
+    if source:
+        documents, held_out, partial_labels = with_coverage(documents, held_out, config, source)
+    if source and source.is_added_to:
+        documents = without_known_labels(source, documents)
+        held_out = held_out and without_known_labels(source, held_out)
     if dev is None:
         documents, held_out = split_off_dev(
             documents, config.training.dev_share, config.training.seed
         )
-    else:
-        held_out = _checked(dev, "dev", earlier)
+    earlier = source if source and source.is_extended else None
     # A longer limit would move the windows, and so change what the earlier networks find.
     most = earlier.spec.longest_entity if earlier else config.head.max_entity_tokens
     tasks = _tasks(config, documents, held_out, source)
@@ -98,6 +104,7 @@ def prepare(
     labels, longest = tuple(sorted(lengths)), max(lengths.values())
     limit = most if earlier else min(max(_LEAST_ENTITY_LIMIT, longest + longest // 4), most)
     corpus = Corpus(documents, held_out, documents, examples, labels, limit, tasks)
+    corpus.partial_labels = partial_labels
     for label in (label for group in config.crf.groups for label in group):
         if label not in labels:
             cause = f"crf.groups names {label!r}, which is not a label to learn."
@@ -152,9 +159,7 @@ def split_off_dev(
     return [document for document in documents if document.text not in held_out], dev
 
 
-def _checked(
-    documents: Iterable[Document], role: str, earlier: SourceModel | None
-) -> list[Document]:
+def _checked(documents: Iterable[Document], role: str) -> list[Document]:
     listed = list(documents)
     if not all(isinstance(document, Document) for document in listed):
         raise NestnerError(f"the {role} data must be Documents, such as nestner.read(path) gives.")
@@ -163,7 +168,7 @@ def _checked(
             f"the {role} data has no entities, in {len(listed)} documents. "
             "`nestner stats FILE` shows what was read."
         )
-    return without_known_labels(earlier, listed) if earlier else listed
+    return listed
 
 
 def _label_counts(documents: Sequence[Document]) -> Counter[str]:

@@ -15,7 +15,7 @@ _PART = re.compile(r"(\d+)-")
 
 
 def without_known_labels(source: SourceModel, documents: Iterable[Document]) -> list[Document]:
-    known = set(source.spec.labels)
+    known = set(source.whole.labels)
     kept = [
         document.with_entities(e for e in document.entities if e.label not in known)
         for document in documents

@@ -1,6 +1,7 @@
 """A finished model that a new run starts from, or adds labels to."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 
@@ -8,13 +9,16 @@ from msgspec.structs import replace
 
 from nestner.architectures.registry import architecture_of, has_network_per_group
 from nestner.config.keys import as_settings
-from nestner.config.settings import Config, CrfConfig
+from nestner.config.settings import Config, CrfConfig, TrainingConfig
 from nestner.config.spec import ModelSpec
 from nestner.config.stack import frozen_embeddings, trained_embeddings
 from nestner.errors import NestnerError
 from nestner.features.featurizer import lookup_files
-from nestner.storage.folder import LEARNED_SUFFIX, WEIGHTS_FILE, graph_file, read_model
-from nestner.storage.locate import locate
+from nestner.inference.finder import Finder
+from nestner.inference.model import exported_model
+from nestner.storage.folder import LEARNED_SUFFIX, WEIGHTS_FILE, files_of, graph_file, read_model
+from nestner.storage.locate import BUNDLED, locate
+from nestner.training.transfer.replay import SAMPLE_OF_BUNDLED, SAMPLES
 
 # The new run may change only the settings whose keys hold one of these.
 _FREE_WHEN_EXTENDED = ("training.", "card.", "crf.groups", "steps.")
@@ -23,22 +27,47 @@ _FREE = (
     *("head.threshold", "head.repeat_weight", "head.abbreviations"),
     *("head.token_loss_weight", "head.max_entity_tokens"),
 )
+# These settings of training were about the earlier run and its data.
+_NOT_INHERITED = (
+    *("max_minutes", "trust_dev", "refit"),
+    *("keep_labels", "keep_network", "fully_annotated"),
+)
 
 
 @dataclass(frozen=True)
 class SourceModel:
-    """If it `is_extended`, its networks stay as they are, and new labels get new ones."""
+    """`spec` and `files` are those of its newest member, if the `whole` model keeps earlier ones.
+
+    If it `is_added_to`, the run learns only the labels that it lacks.
+    """
 
     folder: Path
     spec: ModelSpec
     files: dict[str, bytes]
-    is_extended: bool
+    whole: ModelSpec
+    whole_files: dict[str, bytes]
+    is_added_to: bool
+
+    @property
+    def is_extended(self) -> bool:
+        """Whether the new labels' networks join its own, and share its frozen embeddings."""
+        return self.is_added_to and has_network_per_group(self.spec) and not self.whole.scopes
+
+    @cached_property
+    def model(self) -> Finder:
+        return exported_model(self.whole, self.whole_files, self.folder)
 
     @property
     def settings(self) -> Config:
         """Its own, with the run's length left to the new data."""
         config = self.spec.settings
-        training = replace(config.training, max_minutes=None, trust_dev=None, refit=False)
+        defaults = {name: getattr(TrainingConfig(), name) for name in _NOT_INHERITED}
+        training = replace(config.training, **defaults)
+        if self.folder.parent == BUNDLED:
+            training = replace(training, replay_text=SAMPLE_OF_BUNDLED.get(self.folder.name, ""))
+        elif training.replay_text not in SAMPLES:
+            # The file was at hand where that model was trained.
+            training = replace(training, replay_text="")
         if training.schedule == "linear" and not training.frozen_epochs:
             training = replace(training, epochs=None, batch_tokens=None, patience=None)
         if not (self.folder / WEIGHTS_FILE).exists() and not self.is_extended:
@@ -63,6 +92,10 @@ class SourceModel:
         return {name: file for name, file in self.files.items() if name.endswith(LEARNED_SUFFIX)}
 
     def check(self, config: Config) -> None:
+        if self.is_added_to and not self.is_extended:
+            for name in ("keep_labels", "keep_network"):
+                if not getattr(config.training, name):
+                    raise NestnerError(f"training.{name} = false goes only with --start-from.")
         before, free = (
             as_settings(self.settings),
             _FREE_WHEN_EXTENDED if self.is_extended else _FREE,
@@ -90,21 +123,19 @@ def open_source(
     if add_to is not None and start_from is not None:
         raise NestnerError("give a model to add to, or one to start from, not both.")
     folder = locate(model)
-    spec, files = read_model(folder)
+    whole, whole_files = read_model(folder)
+    prefix, spec = whole.member_parts()[0] if whole.scopes else ("", whole)
+    source = SourceModel(
+        folder, spec, files_of(prefix, whole_files), whole, whole_files, add_to is not None
+    )
     has_weights = not spec.members and not spec.int8 and (folder / WEIGHTS_FILE).exists()
-    if add_to is None and not has_weights and not _has_weights_in_graphs(spec):
+    if not source.is_extended and not has_weights and not _has_weights_in_graphs(spec):
         raise NestnerError(
             f"training cannot go on from this: it has no {WEIGHTS_FILE}, which only a plain "
             "`fast` model can do without. Give a folder that `nestner train` wrote, or make this "
             "one the teacher of `nestner distill`.",
             model,
         )
-    if add_to is not None and not has_network_per_group(spec):
-        raise NestnerError(
-            "labels can be added only to a model of the preset mlc, whose labels have "
-            "networks of their own. For other models, use --start-from.",
-            model,
-        )
-    if add_to is not None and spec.int8:
+    if source.is_extended and spec.int8:
         raise NestnerError("add labels to the model that this was exported from.", model)
-    return SourceModel(folder, spec, files, is_extended=add_to is not None)
+    return source
