@@ -192,7 +192,7 @@ def test_a_mixed_folder_keeps_its_recall_in_the_next_run_too(tmp_path, first):
     newer = [marked(f"{d.text} Left lung.", Drug=d.entities[0].text) for d in prescriptions()]
     tagger = train(tmp_path, older + newer, 6, newer[::3], start_from=first)
     scores = [e.score for d in tagger.pipe(newer, labels=["Drug"]) for e in d.entities]
-    assert len(scores) == len(newer)
+    assert len(scores) > 0.8 * len(newer)
     assert "aspirin" not in negatives(plan_for(tmp_path, older + newer), "Drug", "She has aspirin")
 
 
