@@ -13,6 +13,7 @@ import sys
 import tempfile
 import time
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 import nestner
@@ -74,10 +75,18 @@ def gold_spans(given):
 
 def end_to_end(given):
     gold = nestner.read(split_path("bc5cdr", given.split))
+    if given.split == "dev":
+        gold = gold[4::5]  # `biomedical` has learned from the rest.
     tagger = nestner.load(given.model, link=vocabulary("mesh"), threads=1)
     print("| Concepts of | Precision | Recall | F1 |")
     for name, score in nestner.evaluate(gold, tagger.pipe(d.text for d in gold)).concepts.items():
         print(f"| {name} | {' | '.join(map(points, (score.precision, score.recall, score.f1)))} |")
+
+
+def abstracts():
+    """Texts that no bundled model has learned from."""
+    with gzip.open(CORPORA / "raw" / "pubmed-abstracts.txt.gz", "rt", encoding="utf-8") as lines:
+        return list(islice(lines, 3_000))
 
 
 def cpu_seconds(lazy_documents):
@@ -89,7 +98,7 @@ def cpu_seconds(lazy_documents):
 
 def speed(given):
     """Each round loads the steps anew, so that they remember no mention."""
-    texts = [d.text for split in ("dev", "test") for d in nestner.read(split_path("bc5cdr", split))]
+    texts = abstracts()
     plain, ratios = nestner.load(given.model, threads=1), []
     for _ in range(given.rounds):
         started = time.process_time()
