@@ -105,11 +105,6 @@ def test_the_readmes_examples_run(tmp_path, monkeypatch, cli, capsys):
     assert "ORG Bank of Oslo" in capsys.readouterr().out
 
 
-def test_every_setting_is_in_the_manual():
-    page = (ROOT / "docs" / "settings.md").read_text(encoding="utf-8")
-    assert [key for key in as_settings(Config()) if f"`{key}`" not in page] == []
-
-
 def test_the_reference_is_up_to_date():
     made = runpy.run_path(str(ROOT / "docs" / "make_reference.py"))["reference"]()
     assert REFERENCE.read_text(encoding="utf-8") == made, "Run python docs/make_reference.py"

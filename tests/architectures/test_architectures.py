@@ -76,7 +76,7 @@ class Trained:
 
         def finish_run(fit, *others):
             spec, trainer = fit.spec, fit.trainer
-            inputs = trainer.supply.inputs(spec.settings)[1]
+            inputs = trainer.store.inputs(spec.settings)[1]
             self.in_pytorch = unexported_model(spec, inputs, list(trainer.networks.values()))
             return real(fit, *others)
 

@@ -80,7 +80,7 @@ def test_a_run_from_before_the_setting_goes_on_in_two_phases(train, tmp_path, mo
         run = json.loads(metadata["run"])
         del run["identity"]["settings"]["training.tune_whole"]
         tensors = {name: each.clone() for name, each in load_file(file).items()}
-        save_file(tensors, file, metadata | {"run": json.dumps(run)})
+        save_file(tensors, file, metadata | {"run": json.dumps(run), "format_version": "1"})
     train(settings={"training.batch_tokens": 999}, resume=True)
     training = read_spec(tmp_path / "model").settings.training
     assert (training.frozen_epochs, training.epochs) == (8, 2)
