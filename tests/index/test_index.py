@@ -104,6 +104,13 @@ def test_a_row_names_its_first_documents():
     assert entry_rows([kitty])[1][-1].endswith("| 21 (1) | 3 more")
 
 
+def test_a_predicted_acronym_has_the_label_of_its_long_form():
+    text = "[Cystic fibrosis|Disease|1] ([CF|Gene|1]) is rare. [CF|Gene|1], [CF|Gene|1]"
+    (entry,) = build_index([tagged(text, score=0.9)], labels=["Disease"]).entries
+    assert entry.labels == {"Disease": 4}
+    assert build_index([tagged(text)]).entries[0].labels == {"Gene": 3, "Disease": 1}
+
+
 def test_an_inner_name_of_the_same_thing_counts_once():
     text = "[John [Silver]], [Mary [Silver|MISC]], the [Duke of [York|LOC]], [acute [gout|D|1]|D|1]"
     counts = {each.name: each.mentions for each in build_index([tagged(text)]).entries}

@@ -16,6 +16,7 @@ from nestner.index.merging import (
     Name,
     Spelling,
     acronyms_in,
+    labelled_as_defined,
     merged_in_a_text,
     spelling_of,
 )
@@ -147,9 +148,11 @@ class Counting:
                 mentions = list(with_sentences(mentions, document))
             if self.contexts:
                 mentions = [with_context(each, document.text) for each in mentions]
+            defined = acronyms_in(document.text, mentions)
+            mentions = [labelled_as_defined(each, defined) for each in mentions]
             counts.update(map(spelling_of, mentions))
-            for short, long in acronyms_in(document.text, mentions).items():
-                acronyms.setdefault(short, long)
+            for short, long in defined.items():
+                acronyms.setdefault(short, long.text)
             merged = {}
             if not self.one_work:
                 merged = merged_in_a_text(counts, acronyms)

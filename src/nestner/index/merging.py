@@ -41,16 +41,22 @@ def name_of(text: str, label: str) -> Name:
     return Name(label, person_name(text) if is_person(label) else plain_name(text))
 
 
-def acronyms_in(text: str, mentions: Sequence[Mention]) -> dict[str, str]:
-    """The acronyms that the text defines for a mention, each with that mention's text."""
+def acronyms_in(text: str, mentions: Sequence[Mention]) -> dict[str, Mention]:
+    """The acronyms that the text defines for a mention, each with that mention."""
     ending = defaultdict(list)
     for mention in mentions:
         ending[mention.end].append(mention)
-    acronyms: dict[str, str] = {}
+    acronyms: dict[str, Mention] = {}
     for short, _, (start, end) in definitions(text) if len(mentions) > 1 else ():
         if whole := [each for each in ending[end] if each.start <= start]:
-            acronyms.setdefault(short, whole[-1].text)
+            acronyms.setdefault(short, whole[-1])
     return acronyms
+
+
+def labelled_as_defined(mention: Mention, acronyms: Mapping[str, Mention]) -> Mention:
+    """A model judges a long form better than its acronym, however often that is repeated."""
+    long = acronyms.get(mention.text)
+    return mention._replace(label=long.label) if long and mention.is_predicted else mention
 
 
 def merged_in_a_text(

@@ -91,6 +91,12 @@ def test_a_chemical_is_found_by_its_formula_its_acid_or_its_salt(step):
     assert ids(step, markup) == ["magnesium", "urate", "raloxifene", "", ""]
 
 
+def test_a_cancer_is_a_neoplasm_though_no_synonym_shows_it(tmp_path):
+    path = tmp_path / "names.csv"
+    path.write_text("term,id\nCancer,V:any\nLiver Neoplasms,V:liver\n")
+    assert ids(Linking([(None, path)], ReadOptions()), "[liver cancers]") == ["liver"]
+
+
 def test_a_concept_has_its_id_its_preferred_name_and_a_score(step):
     exact, near = step(marked("[breast cancer], [metastatic breast cancer]")).entities
     assert exact.concepts == (Concept("V:breast", "Breast Neoplasms", 1.0),)

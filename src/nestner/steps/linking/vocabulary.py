@@ -23,6 +23,9 @@ from nestner.steps.linking.words import hashed, is_numbering, name_words, spelli
 _USUAL_CONCEPTS = 30_000
 _SMOOTHING = 3
 _NUMBERING_WEIGHT = 6
+# MeSH calls every cancer a neoplasm, and an extract of it may have no synonyms that show so.
+_FORMAL_WORDS = dict.fromkeys(("cancer", "tumor", "malignancy"), "neoplasm")
+_FORMAL_SIMILARITY = 0.9
 _UNKNOWN_WORD_WEIGHT = log(_USUAL_CONCEPTS / _SMOOTHING)
 
 
@@ -138,6 +141,9 @@ class Vocabulary(NamedTuple):
                 if not (is_numbering(word) or is_numbering(self.words.at(other))):
                     variants[other] = max(percent / 100, variants.get(other, 0))
             variants.pop(place, None)
+        formal = self.by_word.place(hashed(_FORMAL_WORDS[word])) if word in _FORMAL_WORDS else None
+        if formal is not None:
+            variants[formal] = _FORMAL_SIMILARITY
         return sorted(variants.items(), key=lambda pair: -pair[1])
 
     def concept_of(self, id: str) -> int | None:
