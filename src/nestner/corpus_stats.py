@@ -14,6 +14,7 @@ from nestner.evaluation.attribute_values import value_name
 from nestner.evaluation.entity_table import EntityTable, labels_of
 from nestner.evaluation.lengths import length_in, tokens_of
 from nestner.nesting import is_crossing
+from nestner.relations import relations_of
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class CorpusStats:
     nestings: int
     labels: dict[str, int]
     attributes: dict[str, int]
+    relations: dict[str, int]
     lengths: dict[int, int]
     depths: dict[int, int]
     reach: dict[str, Reach]
@@ -73,6 +75,7 @@ def corpus_stats(documents: Sequence[Document]) -> CorpusStats:
         tokens += len(spans)
         lengths.update(length_in(spans, entity) for entity in document.entities)
     values = Counter(value_name(*x) for each in table.entities for x in each.attributes.items())
+    related = Counter(each.label for document in documents for each in relations_of(document))
     return CorpusStats(
         documents=len(documents),
         sentences=sum(map(_sentence_count, documents)),
@@ -87,6 +90,7 @@ def corpus_stats(documents: Sequence[Document]) -> CorpusStats:
         nestings=int(np.sum(groups.is_outer())),
         labels=dict(sorted(Counter(entity.label for entity in table.entities).items())),
         attributes=dict(sorted(values.items())),
+        relations=dict(sorted(related.items())),
         lengths=dict(sorted(lengths.items())),
         depths=dict(sorted(Counter(table.depths.tolist()).items())),
         reach=unreachable(documents, PRESETS),

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import count, pairwise
 from typing import NamedTuple
 
-from nestner.document import Document, Entity, Link, text_order
+from nestner.document import Document, Entity, Link, Span, text_order
 
 # The `value` of a link whose arguments could change places.
 UNDIRECTED = "undirected"
@@ -27,6 +27,11 @@ class Relation(NamedTuple):
     @property
     def overlaps(self) -> bool:
         return self.head.start < self.tail.end and self.tail.start < self.head.end
+
+    @property
+    def span(self) -> Span:
+        """The stretch of text that the two entities cover together."""
+        return min(self.head.start, self.tail.start), max(self.head.end, self.tail.end)
 
     def key(self, is_directed: bool) -> tuple[Entity, str, Entity]:
         """What two relations share if they are the same one."""
@@ -61,6 +66,13 @@ def relations_of(document: Document) -> list[Relation]:
             if (one := own.get(first)) and (other := own.get(second)):
                 found.append(Relation(one, link.label, other, link.score, link.value != UNDIRECTED))
     return found
+
+
+def joins_entities(link: Link) -> bool:
+    """Whether `relations_of` reads all of it."""
+    is_pair = link.kind == "relation" and len(link.arguments) == 2
+    is_plain = all(isinstance(target, Entity) for _, target in link.arguments)
+    return is_plain and (is_pair or link.kind == "equivalence")
 
 
 def with_relations(document: Document, relations: Iterable[Relation]) -> Document:

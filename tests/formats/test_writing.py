@@ -48,7 +48,7 @@ def squeezed(document):
 
 
 def test_every_writer_is_covered():
-    assert WRITERS.keys() == {*EXACT, "columns", "gliner", "pubtator", "csv"}
+    assert WRITERS.keys() == {*EXACT, "columns", "gliner", "pubtator", "csv", "relation-csv"}
 
 
 @pytest.mark.parametrize("name", EXACT)
@@ -65,7 +65,7 @@ def test_random_documents_read_back_but_for_white_space(name, originals):
     assert list(map(squeezed, through(name, originals))) == list(map(squeezed, originals))
 
 
-@pytest.mark.parametrize("name", sorted(WRITERS.keys() - {"csv"}))
+@pytest.mark.parametrize("name", sorted(WRITERS.keys() - {"csv", "relation-csv"}))
 def test_a_tab_and_a_line_end_read_back_or_the_writer_says_so(caplog, name):
     document = Document("New\tYork\nCity", [Entity(0, 13, "LOC"), Entity(4, 8, "LOC")])
     (again,) = through(name, [document])
@@ -73,7 +73,7 @@ def test_a_tab_and_a_line_end_read_back_or_the_writer_says_so(caplog, name):
     assert (again.text == document.text) != bool(caplog.messages)
 
 
-@pytest.mark.parametrize("name", sorted(WRITERS.keys() - {"csv"}))
+@pytest.mark.parametrize("name", sorted(WRITERS.keys() - {"csv", "relation-csv"}))
 def test_everything_survives_or_is_reported(caplog, tmp_path, name):
     entity = Entity(
         0, 5, "X", 0.5, fragments=((0, 1), (4, 5)), attributes={"Negated": True}, meta={"cui": "C1"}

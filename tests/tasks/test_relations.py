@@ -1,13 +1,16 @@
 """Learning relations, in every kind of model that can."""
 
+import csv
 import logging
 from dataclasses import replace
 from itertools import combinations
 
+import httpx
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from integrations.serving import app_of, in_thread
 from tiny import TINY, assignments
 from toy_relations import notes
 
@@ -95,6 +98,38 @@ def test_links_name_the_entities_as_they_are_returned(folder, model):
     assert [link.label for link in model(text, labels=["Drug", "Sign"]).links] == ["Causes"]
     site = nestner.load(folder / "fast", negation=True)(text).links[-1]
     assert site.arguments[0][1].attributes == {"Negated": True}
+
+
+def test_from_a_brat_folder_to_a_table(folder, tmp_path, cli):
+    text = "=aspirin 5 mg and heparin 2 mg ."
+    drug, dose = Entity(1, 8, "Drug", attributes={"Stopped": True}), Entity(9, 13, "Amount")
+    stale = with_relations(Document(text, [drug, dose], id="a"), [Relation(dose, "Dose", drug)])
+    nestner.write([stale], tmp_path / "brat", format="brat")
+    command = ["predict", tmp_path / "brat", "-m", folder / "fast", "--to", "relation-csv"]
+    found, (given,) = (
+        list(csv.DictReader(cli(*command, *flags).out.splitlines()))
+        for flags in ([], ["--keep-entities"])
+    )
+    assert ("heparin", "2 mg") in [(row["head text"], row["tail text"]) for row in found]
+    cells = [given[key] for key in ("head text", "relation", "tail text", "head Stopped")]
+    assert (cells, given["sentence"]) == (["aspirin", "Dose", "5 mg", "True"], f"'{text}")
+    assert "finds no entities" in cli(*command, "--keep-entities", "--threshold=0.5").err
+    scores = cli("evaluate", folder / "dev.jsonl", "-m", folder / "fast").out
+    assert "Relations, on gold entities" in scores
+    assert "| Dose |" in (folder / "fast" / "README.md").read_text()
+
+
+def test_the_server_gives_them(model):
+    config = """<View><Text name="t" value="$text"/><Relations><Relation value="Dose"/></Relations>
+        <Labels name="l" toName="t"><Label value="Drug"/><Label value="Amount"/></Labels></View>"""
+    text = "aspirin 5 mg and heparin 2 mg ."
+    with in_thread(app_of(model)) as served:
+        plain = httpx.post(f"{served.url}/predict", json={"texts": [text]}).json()
+        tasks = {"tasks": [{"data": {"text": text}}], "label_config": config}
+        studio = httpx.post(f"{served.url}/label-studio/predict", json=tasks).json()
+    assert Document.from_dict(plain["documents"][0]).links == model(text).links != ()
+    related = [each for each in studio["results"][0]["result"] if each["type"] == "relation"]
+    assert [(each["from_id"], each["to_id"]) for each in related] == [("e1", "e2"), ("e3", "e4")]
 
 
 def test_accurate_learns_them(tmp_path, pretrained):

@@ -17,7 +17,7 @@ from nestner.cli.flags.terms import MODEL_HELP, noting_no_match
 from nestner.cli.flags.writing import OutputFormat, Overwrite, Sentences, each_of
 from nestner.document import Document
 from nestner.errors import NestnerError
-from nestner.formats.api import ReadOptions, stream_all_texts
+from nestner.formats.api import ReadOptions, stream, stream_all_texts
 from nestner.formats.writing import output_format, write_documents
 from nestner.inference.live_stream import bursts
 from nestner.inference.progress import Pipe, progress_towards
@@ -56,6 +56,13 @@ def predict(
     nesting: Annotated[
         str, Option(metavar="WHICH", help="Keep all, outermost or innermost entities.")
     ] = "all",
+    keep_entities: Annotated[
+        bool,
+        Option(
+            "--keep-entities",
+            help="Keep the input's own entities, and add only relations, attributes and concepts.",
+        ),
+    ] = False,
     threads: Annotated[
         int | None, Option(help="By default, the cores, up to 8. With --ray, the most workers.")
     ] = None,
@@ -76,6 +83,11 @@ def predict(
     guard.will_write(output)
     if ray is not None and (texts or output is None):
         raise NestnerError("--ray tags files into a file: give FILE... and -o, not --text.")
+    if keep_entities and (texts or threshold or labels or nesting != "all" or ray is not None):
+        raise NestnerError(
+            "--keep-entities takes annotated files, and finds no entities. So it does not go with "
+            "--text, --threshold, --labels, --nesting or --ray."
+        )
     wanted: dict[str, Any] = {
         "threshold": _thresholds(each_of(threshold)),
         "labels": None if labels is None else each_of(labels),
@@ -87,7 +99,10 @@ def predict(
     with ExitStack() as stack:
         tag: Pipe = partial(tagger.pipe, **wanted)
         documents = chain(map(Document, texts or []), stream_all_texts(paths, reading))
-        if ray is not None:
+        if keep_entities:
+            annotated = (document for path in paths for document in stream(path, reading))
+            tagged = (each for each in tagger.qualify(annotated, keep_others=True))
+        elif ray is not None:
             from nestner.integrations.ray_data import pipe_on_ray
 
             tagged = pipe_on_ray(tagger, paths, reading, ray or None, threads, **wanted)

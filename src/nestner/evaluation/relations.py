@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from nestner.document import Document, Entity
 from nestner.evaluation.alignment import document_name
@@ -42,11 +42,7 @@ class RelationMistake:
 
     @property
     def span(self) -> tuple[int, int]:
-        """The stretch of text that the two entities cover together."""
-        relation = self.gold or self.predicted
-        assert relation
-        head, tail = relation.head, relation.tail
-        return min(head.start, tail.start), max(head.end, tail.end)
+        return cast(Relation, self.gold or self.predicted).span
 
 
 class RelationScores(NamedTuple):

@@ -120,6 +120,12 @@ class Comparison:
     def baseline(self) -> str:
         return next(iter(self.reports))
 
+    @property
+    def error_kinds(self) -> dict[str, str]:
+        """The name of each kind of error that is counted."""
+        has_relations = any(report.relations for report in self.reports.values())
+        return ERROR_KINDS | RELATION_ERROR_KINDS if has_relations else ERROR_KINDS
+
     def to_dict(self) -> dict[str, Any]:
         """The object that `nestner evaluate --json` prints for several systems."""
         return {

@@ -37,7 +37,7 @@ print(tagger("Your text.").entities)
 |---|---|---|---|---|
 {scores}
 
-{calibration}
+{calibration}{relations}
 
 ## Training
 
@@ -76,6 +76,7 @@ def model_card(spec: ModelSpec, report: Report, origin: str, *, has_dev: bool = 
         calibration="It found nothing."
         if error is None
         else f"Here its scores are {100 * error:.1f} points from their precision, on average.",
+        relations=_relations(scores.get("relations", {})),
         training=f"{origin}\n\n{_settings(spec)}",
         of_steps="".join(
             f"\n- {as_markdown_text(limit)}" for step in steps_of(spec) for limit in step.limits()
@@ -83,6 +84,14 @@ def model_card(spec: ModelSpec, report: Report, origin: str, *, has_dev: bool = 
         privacy=_privacy(spec),
         credit=f"\n## Credit\n\n{card.credit.strip()}\n" if card.credit else "",
     )
+
+
+def _relations(scores: dict[str, dict[str, float | None]]) -> str:
+    header = (
+        "\n\n| Relation, end to end | Precision | Recall | F1 | Support |\n|---|---|---|---|---|"
+    )
+    rows = "".join(f"\n{_score_row(as_markdown_text(name), each)}" for name, each in scores.items())
+    return rows and header + rows
 
 
 def _caveat(spec: ModelSpec, documents: int) -> str:

@@ -26,6 +26,7 @@ from nestner.formats.generic import (
     parquet_output,
     plain,
     prose_files,
+    relation_csv,
     tables,
 )
 from nestner.formats.io import json_text
@@ -90,15 +91,18 @@ WRITERS = {
     ),
     "columns": Writer(columns.write, ".conll", ()),
     "csv": Writer(entity_csv.write, ".csv", _IN_A_ROW),
-    "doccano": Writer(doccano.write, ".jsonl", ("id", "metadata")),
+    "doccano": Writer(doccano.write, ".jsonl", ("id", "metadata", "relations")),
     "gliner": Writer(research_json.write_gliner, ".json", ("id",)),
     "label-studio": Writer(
-        label_studio_output.write, ".json", ("id", "metadata", "score", "attributes")
+        label_studio_output.write, ".json", ("id", "metadata", "score", "attributes", "relations")
     ),
     "label-studio-min": Writer(label_studio_output.write_min, ".json", ("id", "metadata")),
     "parquet": Writer(parquet_output.write, ".parquet", _EVERYTHING),
-    "prodigy": Writer(prodigy.write, ".jsonl", ("id", "metadata", "score", "concepts")),
+    "prodigy": Writer(
+        prodigy.write, ".jsonl", ("id", "metadata", "score", "concepts", "relations")
+    ),
     "pubtator": Writer(pubtator.write, ".pubtator", ("id", "entity metadata", "concepts")),
+    "relation-csv": Writer(relation_csv.write, ".csv", (*_IN_A_ROW, "relations", "link scores")),
     "spacy": Writer(docbin.write, ".spacy", ("id", "metadata", "score", "attributes", "concepts")),
 }
 

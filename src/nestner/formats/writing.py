@@ -17,6 +17,8 @@ from nestner.formats.generic import entity_csv
 from nestner.formats.notes import Notes, shown
 from nestner.formats.registry import WRITERS, format_name
 from nestner.formats.tools import brat_output, label_studio_output
+from nestner.log import log
+from nestner.relations import joins_entities
 
 STANDARD_OUTPUT = "standard output"
 _BY_SUFFIX = {
@@ -76,7 +78,7 @@ def write_documents(
     Label Studio's configuration offers `labels` too, whether or not an entity has them.
     """
     notes, writer = Notes(), WRITERS[name].write
-    if sentences and name != "csv":
+    if sentences and name not in ("csv", "relation-csv"):
         raise NestnerError("only the CSV of entities has a column for sentences. Name a .csv file.")
     if name == "csv":
         live = live and path == "-"
@@ -104,6 +106,8 @@ def write_documents(
             place,
         ) from None
     notes.report(place)
+    if name == "csv" and watched.has_relations:
+        log.info("For a table of the relations, write --to relation-csv.")
 
 
 def _is_file(path: str) -> bool:
@@ -115,6 +119,7 @@ class _Watched:
 
     def __init__(self, documents: Iterable[Document], name: str, notes: Notes) -> None:
         self.current: str | None = None
+        self.has_relations = False
         self._documents = documents
         self._name = name
         self._notes = notes
@@ -127,7 +132,8 @@ class _Watched:
             if loose := len(document.links) - len(attached := document.attached_links()):
                 self._notes.count("dropped {n} link{s} that hung on a missing entity", loose)
                 document = replace(document, links=attached)
-            for kind, unit, times in _extras(document):
+            self.has_relations |= any(map(joins_entities, document.links))
+            for kind, unit, times in _extras(document, "relations" in holds):
                 if times and kind not in holds:
                     lost = _SPOKEN_OF.get(kind, kind)
                     self._notes.count(
@@ -138,10 +144,13 @@ class _Watched:
             self.current = None
 
 
-def _extras(document: Document) -> Iterator[tuple[str, str, int]]:
+def _extras(document: Document, holds_relations: bool) -> Iterator[tuple[str, str, int]]:
     yield "id", "document", document.id is not None
     yield "metadata", "document", bool(document.meta)
-    yield "links", "document", bool(document.links)
+    if holds_relations:
+        yield "events and notes", "document", not all(map(joins_entities, document.links))
+    else:
+        yield "links", "document", bool(document.links)
     yield "link scores", "document", any(link.score is not None for link in document.links)
     yield "coverage", "document", bool(document.annotated)
     for entity in document.entities:

@@ -44,5 +44,8 @@ def build_index(
 
 def index_of(counting: Counting) -> Index:
     entries = counting.entries()
-    pairs = [Pair(entries[a], entries[b], *counts) for a, b, *counts in counting.pairs(entries)]
+    pairs = [
+        Pair(entries[a], entries[b], together, documents, *counting.relations(a, b))
+        for a, b, together, documents in counting.pairs(entries)
+    ]
     return Index(list(entries.values()), pairs)

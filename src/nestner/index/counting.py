@@ -49,12 +49,18 @@ class Entry(NamedTuple):
 
 
 class Pair(NamedTuple):
-    """Two entries. `together` counts the sentences, or the documents, that hold both."""
+    """Two entries. `together` counts the sentences, or the documents, that hold both.
+
+    `relations` counts those from the first to the second by label, with those that have no
+    direction. `reverse_relations` counts those from the second to the first.
+    """
 
     first: Entry
     second: Entry
     together: int
     documents: int
+    relations: dict[str, int]
+    reverse_relations: dict[str, int]
 
 
 @dataclass(slots=True)
@@ -88,6 +94,7 @@ class Counting:
         self._rows: dict[Name, _Row] = {}
         self._together: Counter[tuple[int, int]] = Counter()
         self._pair_documents: Counter[tuple[int, int]] = Counter()
+        self._related: dict[tuple[int, int], Counter[tuple[str, bool]]] = defaultdict(Counter)
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -110,6 +117,7 @@ class Counting:
             counted = list(self._counted(named, name))
             if self.pairs_by:
                 self._count_pairs(counted, name)
+                self._count_relations(named)
             yield name, counted
 
     def entries(self) -> dict[int, Entry]:
@@ -130,6 +138,14 @@ class Counting:
             for pair, count in self._together.items()
         ]
         return sorted(pairs, key=lambda each: (-each[2], rank[each[0]], rank[each[1]]))
+
+    def relations(self, first: int, second: int) -> tuple[dict[str, int], dict[str, int]]:
+        """The two counts of a `Pair` of these rows."""
+        forward, backward = Counter[str](), Counter[str]()
+        for pair, own in ((first, second), forward), ((second, first), backward):
+            for (label, is_directed), count in self._related.get(pair, Counter()).items():
+                (own if is_directed else forward)[label] += count
+        return dict(forward.most_common()), dict(backward.most_common())
 
     def _first_pass(
         self,
@@ -207,6 +223,18 @@ class Counting:
                     found[one, other] += 1
         self._together.update(found)
         self._pair_documents.update(found.keys())
+
+    def _count_relations(self, named: Sequence[tuple[Name, Mention]]) -> None:
+        """Related rows are a pair even if one lies inside the other, or in another sentence."""
+        rows = defaultdict(list)
+        for name, mention in named:
+            rows[mention.number].append(self._rows[name].number)
+        for name, mention in named:
+            head = self._rows[name].number
+            for label, number, is_directed in mention.relations:
+                for tail in set(rows[number]) - {head}:
+                    self._related[head, tail][label, is_directed] += 1
+                    self._together[min(head, tail), max(head, tail)] += 0
 
 
 def checked_unit(unit: str) -> Unit:

@@ -2,12 +2,14 @@
 
 import re
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from nestner.document import Document, Entity
 from nestner.formats.notes import Notes
 from nestner.index.names import PARTICLES, TITLES, bare_name, is_person, name_words
+from nestner.relations import relations_of
 from nestner.text.sentences import sentence_cuts
 
 _TITLE_BEFORE = re.compile(r"\b([A-Z][\w'’]+)\.?\s{1,2}\Z")
@@ -28,7 +30,8 @@ class Mention(NamedTuple):
     """An entity as the index sees it. `text` has single spaces, and a person's title.
 
     `concepts` are pairs of an id and its preferred name. `sentence` counts from 1. `context` is
-    what stands before the mention, its whole stretch, and what stands after it.
+    what stands before the mention, its whole stretch, and what stands after it. `relations` have a
+    label, the `number` of their tail and whether they are directed.
     """
 
     start: int
@@ -41,15 +44,23 @@ class Mention(NamedTuple):
     page: str
     sentence: int = 0
     context: tuple[str, str, str] = ("", "", "")
+    number: int = 0
+    relations: tuple[tuple[str, int, bool], ...] = ()
 
 
 def mentions_of(document: Document, notes: Notes, *, descriptions: bool) -> list[Mention]:
     """All entities, but for the pieces of people's names and, unless wanted, descriptions."""
     mentions = []
     person = None
+    relations, related = relations_of(document), defaultdict(list)
+    numbers = {entity: number for number, entity in enumerate(document.entities) if relations}
+    for each in relations:
+        related[each.head].append((each.label, numbers[each.tail], each.is_directed))
     marks_descriptions = any(map(_starts_as_description, document.entities))
     for entity in document.entities:
         mention = _mention(entity, document.text)
+        if numbers:
+            mention = mention._replace(number=numbers[entity], relations=tuple(related[entity]))
         if person and entity.end <= person.end and _is_piece(entity, person):
             continue
         if marks_descriptions and _is_description(mention):

@@ -50,7 +50,7 @@ class Pipeline:
             selected = self._selected(document, threshold)
             if self._has_answers and not set(document.entities).issuperset(selected.entities):
                 # The tasks have not seen what the steps added.
-                yield from self._with_descriptions([selected])
+                yield from self.describe([selected])
                 continue
             if answers:
                 selected = with_answers(selected, answers, self.tasks)
@@ -58,13 +58,14 @@ class Pipeline:
 
     def qualify(self, documents: Iterable[Document]) -> Iterator[Document]:
         """The documents' own entities, with only what the tasks and the steps say about them."""
-        return self._with_descriptions(map(_bare, documents))
+        return self.describe(map(_bare, documents))
 
     @property
     def describes(self) -> bool:
         return self._has_answers or bool(self._describing)
 
-    def _with_descriptions(self, documents: Iterable[Document]) -> Iterator[Document]:
+    def describe(self, documents: Iterable[Document]) -> Iterator[Document]:
+        """The documents, with what the tasks and the steps say about their entities added."""
         if self.model and self._has_answers:
             documents = answered(documents, self.model, self.tasks)
         return map(self._described, documents)

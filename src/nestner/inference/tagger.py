@@ -16,7 +16,10 @@ from nestner.inference.finder import Finder
 from nestner.inference.model import exported_model, open_model
 from nestner.inference.pipeline import Pipeline
 from nestner.inference.selection import Nesting, Selection, Thresholds
+from nestner.log import log
+from nestner.relations import joins_entities
 from nestner.steps.added import added_steps
+from nestner.steps.linking import Linking
 from nestner.steps.registry import steps_of
 from nestner.steps.step import Step
 from nestner.storage.folder import learned_file, read_model
@@ -166,10 +169,13 @@ class Tagger:
         given = list(documents) if is_short else documents
         return selection.of(self._pipeline.annotate(given, selection.lowest, self._threads))
 
-    def qualify(self, documents: Iterable[Document]) -> Iterator[Document]:
+    def qualify(
+        self, documents: Iterable[Document], *, keep_others: bool = False
+    ) -> Iterator[Document]:
         """Keep the documents' own entities, and say what this tagger says about them.
 
-        Their own attributes, concepts and links are dropped first.
+        Their own attributes, concepts and links are dropped first. With `keep_others`, only those
+        are dropped that the tagger gives anew.
         """
         if isinstance(documents, str | Document):
             raise NestnerError("qualify takes many documents. For one: qualify([document]).")
@@ -178,7 +184,33 @@ class Tagger:
                 "this model has learned no attributes or relations. Train one with --attributes or "
                 "--relations, or load it with negation=True."
             )
-        return self._pipeline.qualify(map(_checked, documents))
+        given = self._noting_other_labels(map(_checked, documents))
+        if keep_others:
+            return self._pipeline.describe(map(self._without_own_answers, given))
+        return self._pipeline.qualify(given)
+
+    def _noting_other_labels(self, documents: Iterable[Document]) -> Iterator[Document]:
+        known, has_relations = set(self.labels), bool(self.relations)
+        for document in documents:
+            if has_relations and (new := {each.label for each in document.entities} - known):
+                note = "The model does not know %s, so such entities get no relation."
+                log.warning(note, ", ".join(map(repr, sorted(new))))
+                known |= new
+            yield document
+
+    def _without_own_answers(self, document: Document) -> Document:
+        names, labels, is_linking = self.attributes, self.relations, Linking.name in self.steps
+        entities = (
+            replace(
+                each,
+                attributes={k: v for k, v in each.attributes.items() if k not in names},
+                attribute_scores={k: v for k, v in each.attribute_scores.items() if k not in names},
+                concepts=() if is_linking else each.concepts,
+            )
+            for each in document.entities
+        )
+        links = (x for x in document.links if not (x.label in labels and joins_entities(x)))
+        return document.with_entities(entities).with_links(links)
 
     def __repr__(self) -> str:
         return f"<Tagger {self.name!r}: {', '.join(self.labels)}>"

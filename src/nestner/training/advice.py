@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from nestner.architectures.registry import architecture_of
 from nestner.config.stack import transformer_mode
 from nestner.document import Document
+from nestner.evaluation.relations import ALL
 from nestner.views.tables import percent
 
 if TYPE_CHECKING:
@@ -62,6 +63,11 @@ def summary(outcome: "Outcome", command: Command) -> Iterator[str]:
         f"{v} {percent(s.f1)}" for v, s in report.attributes_on_gold.items() if s.support
     ]:
         yield f"Attributes, on dev's own spans: {', '.join(values)}."
+    if report.relations:
+        found, given = (
+            percent(each[ALL].f1) for each in (report.relations, report.relations_on_gold)
+        )
+        yield f"Relations: {found} end to end, and {given} between dev's own entities."
     ranked = sorted((s.f1, label) for label, s in report.labels.items() if s.f1 is not None)
     if len(ranked) > 1:
         weakest = ranked[: min(_WEAKEST, len(ranked) - 1)]
@@ -100,6 +106,8 @@ def _next_steps(outcome: "Outcome", command: Command) -> Iterator[list[str]]:
     elif mode is None and is_small and architecture_of(settings).learns_tasks:
         if attributes := settings.head.attributes:
             data = [*data, "--attributes", ",".join(attributes)]
+        if "--relations" in command.flags:
+            data = [*data, "--relations"]
         encoder = _encoder_for(train)
         reason = "try a pretrained encoder, which on 100 sentences of names gained over 25 points"
         flags = ["--preset", "accurate", *encoder, "-o", f"{model}-accurate"]

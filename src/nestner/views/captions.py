@@ -1,8 +1,9 @@
-"""The words that name an entity, which all views share."""
+"""The words that name an entity or a relation, which all views share."""
 
 from nestner.document import Concept, Entity
 from nestner.evaluation.attribute_values import value_name
 from nestner.evaluation.lengths import texts_of
+from nestner.relations import Relation
 
 _LONGEST_NAME = 48
 
@@ -17,6 +18,21 @@ def caption(entity: Entity, *, scored: bool = False) -> str:
         first = " + ".join(_concept(each) for each in entity.concepts if each.score == score)
         words += f" = {_named(first, score, scored)}"
     return words
+
+
+def arrow(relation: Relation, *, scored: bool = False, plain: bool = False) -> str:
+    """What follows a relation's head, as in "─Dose 0.91→ 5 mg". A `plain` one is in ASCII."""
+    line, tip = ("-", "->") if plain else ("─", "→")
+    words = _named(relation.label, relation.score, scored)
+    return f"{line}{words}{tip if relation.is_directed else line} {short_quote(relation.tail)}"
+
+
+def sentence_of(relation: Relation, *, scored: bool = False, plain: bool = False) -> str:
+    return f"{short_quote(relation.head)} {arrow(relation, scored=scored, plain=plain)}"
+
+
+def short_quote(entity: Entity) -> str:
+    return abridged(quoted(entity), _LONGEST_NAME)
 
 
 def described_values(entity: Entity, *, scored: bool) -> str:

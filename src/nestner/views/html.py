@@ -6,6 +6,7 @@ from itertools import chain
 from urllib.parse import quote
 
 from nestner.document import Document
+from nestner.relations import relations_of
 from nestner.views.escaping import html_text
 from nestner.views.web.drawing import Pen
 from nestner.views.web.frame import asset, framed
@@ -53,6 +54,7 @@ def _drawing(
     documents: Sequence[Document], anchors: Sequence[str], labels: Iterable[str] = ()
 ) -> Iterator[str]:
     counts = Counter(entity.label for document in documents for entity in document.entities)
+    relations = list(map(relations_of, documents))
     pen = Pen([*labels, *counts])
     found = {label: pen.numbers[label] for label in sorted(counts)}
     palette = "".join(f"--nn-{number}:{pen.colours[label]};" for label, number in found.items())
@@ -66,8 +68,12 @@ def _drawing(
                 f'<label class="nn-{number}"><input type="checkbox" checked> '
                 f"<bdi>{html_text(label)}</bdi> <span>{counts[label]:,}</span></label> "
             )
+        if any(relations):
+            yield '<label class="nn-relations"><input type="checkbox" checked> '
+            yield "<bdi>Relations</bdi></label> "
         entities = (each for document in documents for each in document.entities)
-        if any(each.score is not None or each.attribute_scores for each in entities):
+        has_scores = any(each.score is not None for own in relations for each in own)
+        if has_scores or any(e.score is not None or e.attribute_scores for e in entities):
             yield '<label class="nn-scores"><input type="checkbox"> <bdi>Scores</bdi></label>'
         yield "</div>"
     for number, (document, anchor) in enumerate(zip(documents, anchors, strict=True), 1):
@@ -76,7 +82,10 @@ def _drawing(
             yield f'<a class="nn-id" href="#{anchor}">{_name(document, number)}</a>'
         else:
             yield f'<div class="nn-document"><div class="nn-id">{_name(document, "")}</div>'
-        marked = pen.marked(document.text, document.entities, (0, len(document.text)))
+        whole = 0, len(document.text)
+        marked = pen.marked(
+            document.text, document.entities, whole, relations=relations[number - 1]
+        )
         yield f'<div class="nn-text" lang="">{marked}</div></div>\n'
     yield "</div>"
 
@@ -91,5 +100,6 @@ def _label_rules(number: int) -> str:
     return (
         f".nestner .nn-{number}{{--colour:var(--nn-{number})}}"
         f"{unticked} .nn-entity.nn-{number}{{border:0;background:none;line-height:inherit}}"
-        f"{unticked} .nn-tag.nn-{number}{{display:none}}"
+        f"{unticked} :is(.nn-tag.nn-{number},.nn-arrow.nn-{number},.nn-from-{number})"
+        "{display:none}"
     )

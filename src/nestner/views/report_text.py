@@ -6,8 +6,9 @@ from typing import TextIO
 
 from nestner.document import Entity
 from nestner.evaluation.near_misses import ERROR_KINDS, Mistake
+from nestner.evaluation.relations import RELATION_ERROR_KINDS, RelationMistake
 from nestner.evaluation.report import Comparison, Report
-from nestner.views.captions import abridged
+from nestner.views.captions import abridged, sentence_of
 from nestner.views.escaping import printable
 from nestner.views.report.tables import report_tables
 from nestner.views.tables import as_text, write_text
@@ -29,8 +30,9 @@ def print_comparison(comparison: Comparison, file: TextIO, *, examples: int = 0)
 
 
 def _examples(report: Report, whose: str, most: int) -> Iterator[str]:
-    for kind, name in ERROR_KINDS.items():
-        errors = [error for error in report.errors if error.kind == kind]
+    every: list[Mistake | RelationMistake] = [*report.errors, *report.relation_errors]
+    for kind, name in (ERROR_KINDS | RELATION_ERROR_KINDS).items():
+        errors = [error for error in every if error.kind == kind]
         shown = min(most, len(errors))
         if shown:
             lines = [f"Examples{whose}: {name} ({shown} of {len(errors):,})"]
@@ -40,8 +42,15 @@ def _examples(report: Report, whose: str, most: int) -> Iterator[str]:
             yield "\n".join(map(printable, lines))
 
 
-def _example(error: Mistake) -> Iterator[str]:
+def _example(error: Mistake | RelationMistake) -> Iterator[str]:
     yield f"  {error.place}"
+    if isinstance(error, RelationMistake):
+        stretch = error.document.text[slice(*error.span)]
+        yield f"    {'text':<9}  {abridged(' '.join(stretch.split()), 2 * _LONGEST_ENTITY)}"
+        for role, relation in ("gold", error.gold), ("predicted", error.predicted):
+            if relation is not None:
+                yield f"    {role:<9}  {sentence_of(relation, scored=True, plain=True)}"
+        return
     for role, entity in ("gold", error.gold), ("predicted", error.predicted):
         if entity is not None:
             yield f"    {role:<9}  {_in_context(error, entity)}"

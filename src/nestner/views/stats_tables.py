@@ -47,11 +47,13 @@ def stats_tables(files: Mapping[str, CorpusStats], *, ceilings: bool) -> Iterato
         return
     by_label = {label: [each.labels.get(label, 0) for each in corpora] for label in labels}
     yield _distribution("Entities by label", ["label", *files], by_label)
-    if values := sorted({value for each in corpora for value in each.attributes}):
-        rows = [
-            [name, *(_cell(each.attributes.get(name, 0)) for each in corpora)] for name in values
-        ]
-        yield Table("Entities by attribute", ["attribute", *files], rows)
+    for title, heading, counts in (
+        ("Entities by attribute", "attribute", [each.attributes for each in corpora]),
+        ("Relations by label", "relation", [each.relations for each in corpora]),
+    ):
+        if names := sorted({name for own in counts for name in own}):
+            rows = [[name, *(_cell(own.get(name, 0)) for own in counts)] for name in names]
+            yield Table(title, [heading, *files], rows)
     lengths = _binned([each.lengths for each in corpora], _LAST_LENGTH)
     yield _distribution("Entities by length", ["tokens", *files], lengths)
     depths = _binned([each.depths for each in corpora], _LAST_DEPTH)

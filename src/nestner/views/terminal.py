@@ -1,4 +1,7 @@
-"""A document on a terminal: each line of text, with a bracket under each entity."""
+"""A document on a terminal: each line of text, with a bracket under each entity.
+
+A relation is written out under the line in which it ends.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -11,11 +14,13 @@ from rich.segment import Segment, Segments
 from rich.style import Style
 
 from nestner.document import Document, Entity
-from nestner.views.captions import abridged, caption, quoted
+from nestner.relations import Relation, relations_of
+from nestner.views.captions import abridged, caption, quoted, sentence_of
 from nestner.views.palette import label_colours
 from nestner.views.wrapping import Line, displayable, wrap
 
 _NARROWEST = 20
+_INDENT = 2
 _LONGEST_QUOTE = 40
 _RIGHT_TO_LEFT = regex.compile(r"[\p{Bidi_Class=R}\p{Bidi_Class=AL}]")
 
@@ -59,8 +64,13 @@ def draw(document: Document, console: Console, colours: Mapping[str, str] | None
     if document.id is not None:
         heading = wrap(str(document.id), width, console.encoding)
         _print([[_Mark(0, line.shown, Style(dim=True))] for line in heading], console)
+    relations = sorted(relations_of(document), key=lambda each: each.span[::-1])[::-1]
     for line, entities in _lines_with_entities(document, width, console.encoding):
-        _print([[_Mark(0, line.shown.rstrip(" "), Style())], *pen.rows(line, entities)], console)
+        rows = [[_Mark(0, line.shown.rstrip(" "), Style())], *pen.rows(line, entities)]
+        while relations and relations[-1].span[1] <= line.end:
+            rows += pen.relation_rows(relations.pop())
+        _print(rows, console)
+    _print([row for each in reversed(relations) for row in pen.relation_rows(each)], console)
     console.line()
 
 
@@ -115,6 +125,11 @@ class _Pen:
             for column in range(left, min(right + 1, self.width)):
                 depths[column] = max(depths[column], depth + len(marks))
         return rows
+
+    def relation_rows(self, relation: Relation) -> list[list[_Mark]]:
+        words = sentence_of(relation, scored=True, plain=self.strokes is _ASCII_STROKES)
+        lines = wrap(words, self.width - _INDENT, self.encoding)
+        return [[_Mark(_INDENT, line.shown, self.styles[relation.head.label])] for line in lines]
 
     def _caption(self, entity: Entity, quoting: bool) -> str:
         words = caption(entity, scored=True)

@@ -4,17 +4,17 @@ import csv
 import io
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice
 
-from nestner.document import Document, Entity
+from nestner.document import Document, Entity, Span
 from nestner.formats.io import json_text
 from nestner.formats.io.spool import spooled
 from nestner.formats.notes import Notes
 from nestner.prose.places import EXTRACTED_FROM
 from nestner.text.sentences import sentence_cuts
 
-_Row = dict[str, object]
+Row = dict[str, object]
 _PIECE_COLUMNS = ("pieces", "text of pieces")
 _COLUMNS = ("document", "start", "end", "label", "text", "score")
 # Where a cell could start: at its own start, or where another separator would cut it.
@@ -36,22 +36,41 @@ def write(
     columns: Sequence[str] = (),
     live: bool = False,
 ) -> Iterator[str]:
-    """A row an entity, with `columns` and whatever others the documents fill.
+    """A row an entity, with `columns` and whatever others the documents fill."""
+
+    def rows_of(name: str, document: Document) -> list[Row]:
+        rows = [entity_row(name, entity, document.text) for entity in document.entities]
+        if sentences:
+            spans = ((entity.start, entity.end) for entity in document.entities)
+            for row, sentence in zip(rows, sentences_around(document, spans), strict=True):
+                row["sentence"] = sentence
+        own.update(dict.fromkeys(_PLACE_COLUMNS if EXTRACTED_FROM in document.meta else ()))
+        return rows
+
+    own = dict.fromkeys([*_COLUMNS, *["sentence"] * sentences, *columns])
+    return table(documents, notes, rows_of, "entity", own, live=live)
+
+
+def table(
+    documents: Iterable[Document],
+    notes: Notes,
+    rows_of: Callable[[str, Document], list[Row]],
+    unit: str,
+    own: dict[str, None],
+    *,
+    live: bool,
+) -> Iterator[str]:
+    """The rows of each document, then its metadata. The columns `own` grow with the rows' keys.
 
     The rows wait in a nameless file until all columns are known. `live` output cannot wait, so
     its header comes from the first document.
     """
-    own = dict.fromkeys([*_COLUMNS, *["sentence"] * sentences, *columns])
     keys: dict[str, None] = {}
 
-    def tables() -> Iterator[tuple[list[_Row], _Row]]:
+    def tables() -> Iterator[tuple[list[Row], Row]]:
         for number, document in enumerate(documents, 1):
-            notes.count("wrote no row for {n} document{s} with no entity", not document.entities)
-            name = str(number) if document.id is None else document.id
-            rows = [_row(name, entity, document.text) for entity in document.entities]
-            for row, sentence in zip(rows, _sentences(document) if sentences else (), strict=False):
-                row["sentence"] = sentence
-            own.update(dict.fromkeys(_PLACE_COLUMNS if EXTRACTED_FROM in document.meta else ()))
+            rows = rows_of(str(number) if document.id is None else document.id, document)
+            notes.count(f"wrote no row for {{n}} document{{s}} with no {unit}", not rows)
             own.update((key, None) for row in rows for key in row)
             keys.update(dict.fromkeys(document.meta))
             yield rows, {key: _cell(value) for key, value in document.meta.items()}
@@ -92,8 +111,8 @@ def _attribute_columns(name: str) -> tuple[str, str]:
     return name, f"{name} score"
 
 
-def _row(name: str, e: Entity, text: str) -> _Row:
-    row: _Row = dict(zip(_COLUMNS, (name, e.start, e.end, e.label, e.text, e.score), strict=True))
+def entity_row(name: str, e: Entity, text: str) -> Row:
+    row: Row = dict(zip(_COLUMNS, (name, e.start, e.end, e.label, e.text, e.score), strict=True))
     if e.fragments:
         offsets = ";".join(f"{start}-{end}" for start, end in e.fragments)
         words = " ".join(text[start:end] for start, end in e.fragments)
@@ -118,12 +137,12 @@ def _between_bars(values: Sequence[object]) -> object:
     return "|".join("" if value is None else str(value) for value in values)
 
 
-def _sentences(document: Document) -> Iterator[str]:
-    """For each entity, the sentences that it touches: the file's own, or else a guess."""
+def sentences_around(document: Document, spans: Iterable[Span]) -> Iterator[str]:
+    """For each span, the sentences that it touches: the file's own, or else a guess."""
     text, cuts = document.text, sentence_cuts(document)
-    for entity in document.entities:
-        start = max(cuts[bisect_right(cuts, entity.start) - 1], entity.start - _MOST_CONTEXT)
-        end = min(cuts[bisect_left(cuts, entity.end)], entity.end + _MOST_CONTEXT)
+    for first, last in spans:
+        start = max(cuts[bisect_right(cuts, first) - 1], first - _MOST_CONTEXT)
+        end = min(cuts[bisect_left(cuts, last)], last + _MOST_CONTEXT)
         yield " ".join(text[start:end].split())
 
 

@@ -9,6 +9,7 @@ from nestner.document import Document
 from nestner.errors import NestnerError, suggest
 from nestner.formats.io.source import Reading
 from nestner.formats.notes import Notes, listed, shown
+from nestner.relations import Relation, joins_entities, relations_of, with_relations
 
 _RULES = ("latest", "majority", "union")
 NEVER_ANNOTATED = "left out {n} text{s} never annotated; --keep-unlabelled keeps them"
@@ -89,7 +90,8 @@ def by_annotator(task: Task, notes: Notes) -> dict[str, Version]:
         if others:
             notes.count("joined the passes for different labels over {n} text{s}")
             joined = (entity for each in (*others, last) for entity in each.document.entities)
-            last.document = last.document.with_entities(joined)
+            relations = _votes(each.document for each in (*others, last))
+            last.document = _with_more(last.document.with_entities(joined), relations)
     return {name: own[-1] for name, own in passes.items()}
 
 
@@ -154,7 +156,7 @@ def _chosen(versions: dict[str, Version], reading: Reading) -> Document | None:
         return documents[0]
     if all(document.entities == documents[0].entities for document in documents):
         details = [
-            ([(x.attributes, x.concepts) for x in each.entities], len(each.links))
+            ([(x.attributes, x.concepts) for x in each.entities], len(each.links), _votes([each]))
             for each in documents
         ]
         taken = max(reversed(versions.values()), key=lambda version: version.curated)
@@ -169,13 +171,16 @@ def _chosen(versions: dict[str, Version], reading: Reading) -> Document | None:
         return documents[-1]
     if rule == "union":
         notes.count("joined the versions of {n} text{s} whose annotators differ")
-        return documents[-1].with_entities(each for one in documents for each in one.entities)
+        joined = documents[-1].with_entities(each for one in documents for each in one.entities)
+        return _with_more(joined, _votes(documents))
     if rule == "majority":
         documents = [each.document for each in versions.values() if not each.curated] or documents
         votes = Counter(entity for document in documents for entity in document.entities)
         kept = [entity for entity, count in votes.items() if count > len(documents) / 2]
         notes.count("left out {n} span{s} with no majority of annotators", len(votes) - len(kept))
-        return documents[-1].with_entities(kept)
+        agreed = [each for each, count in _votes(documents).items() if count > len(documents) / 2]
+        others = (link for link in documents[-1].links if not joins_entities(link))
+        return _with_more(documents[-1].with_entities(kept).with_links(others), agreed)
     if curated := [version for version in versions.values() if version.curated]:
         notes.count("took the curated version of {n} text{s} whose annotators differ")
         return curated[-1].document
@@ -185,17 +190,26 @@ def _chosen(versions: dict[str, Version], reading: Reading) -> Document | None:
     )
 
 
+def _votes(documents: Iterable[Document]) -> Counter[Relation]:
+    return Counter(each for one in documents for each in dict.fromkeys(relations_of(one)))
+
+
+def _with_more(document: Document, relations: Iterable[Relation]) -> Document:
+    own = set(relations_of(document))
+    return with_relations(document, (each for each in relations if each not in own))
+
+
 def marked_as_gold(documents: Iterable[Document]) -> Iterator[tuple[Document, bool]]:
     """Each document, and whether people made it. A model's output must not pass for their work.
 
-    Predicted entities have scores. A document with no entity is taken to be like its neighbours.
+    What is predicted has scores. A document with no entity is taken to be like its neighbours.
     """
     is_gold: bool | None = None
     waiting: list[Document] = []
     for document in documents:
         waiting.append(document)
         if document.entities:
-            is_gold = all(entity.score is None for entity in document.entities)
+            is_gold = all(each.score is None for each in (*document.entities, *document.links))
         if is_gold is not None:
             yield from ((each, is_gold) for each in waiting)
             waiting.clear()

@@ -10,9 +10,11 @@ from nestner.errors import NestnerError
 from nestner.formats.io import fields, json_text
 from nestner.formats.io.fields import Record
 from nestner.formats.io.source import Source
+from nestner.formats.io.spool import spooled
 from nestner.formats.notes import Notes, shown
 from nestner.formats.spans.annotators import Task, Version, marked_as_gold
 from nestner.formats.spans.offsets import RawSpan, place, relations
+from nestner.relations import relations_of
 from nestner.text.offsets import Counting, OffsetMap
 
 _SPAN_KEYS = ("entities", "label", "labels", "annotations")
@@ -101,7 +103,36 @@ def _mention(span: object, key: str) -> RawSpan:
 
 
 def write(documents: Iterable[Document], notes: Notes) -> Iterator[str]:
-    return json_text.as_lines(_record(*pair, notes) for pair in marked_as_gold(documents))
+    """A project with relations takes another form of record, which all of a file must have."""
+    has_relations = False
+
+    def records() -> Iterator[tuple[dict[str, Any], list[dict[str, Any]]]]:
+        nonlocal has_relations
+        for document, is_gold in marked_as_gold(documents):
+            related = _relations(document)
+            has_relations |= bool(related)
+            yield _record(document, is_gold, notes), related
+
+    return json_text.as_lines(
+        _with_relations(record, related) if has_relations else record
+        for record, related in spooled(records())
+    )
+
+
+def _relations(document: Document) -> list[dict[str, Any]]:
+    numbers = {entity: number for number, entity in enumerate(document.entities, 1)}
+    return [
+        {"id": id, "from_id": numbers[head], "to_id": numbers[tail], "type": label}
+        for id, (head, label, tail, *_) in enumerate(relations_of(document), 1)
+    ]
+
+
+def _with_relations(record: dict[str, Any], related: list[dict[str, Any]]) -> dict[str, Any]:
+    entities = [
+        {"id": id, "label": label, "start_offset": start, "end_offset": end}
+        for id, (start, end, label) in enumerate(record.pop("label"), 1)
+    ]
+    return record | {"entities": entities, "relations": related}
 
 
 def _record(document: Document, is_gold: bool, notes: Notes) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """Writes Label Studio's tasks and JSON-MIN, and the labelling configuration that they need."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
@@ -13,6 +13,7 @@ from nestner.formats.notes import Notes
 from nestner.formats.spans.annotators import marked_as_gold
 from nestner.formats.tools.label_studio import MIN_KEYS, PREDICTIONS
 from nestner.log import log
+from nestner.relations import Relation, relations_of
 
 
 def write(documents: Iterable[Document], notes: Notes) -> Iterator[str]:
@@ -22,9 +23,10 @@ def write(documents: Iterable[Document], notes: Notes) -> Iterator[str]:
 
 def _task(document: Document, is_gold: bool, notes: Notes) -> dict[str, Any]:
     data = {"text": document.text, **({} if document.id is None else {"id": document.id})}
-    results = []
-    for number, entity in enumerate(document.entities, 1):
-        result = {"id": f"e{number}", "from_name": "label", "to_name": "text", "type": "labels"}
+    results: list[dict[str, Any]] = []
+    ids = {entity: f"e{number}" for number, entity in enumerate(document.entities, 1)}
+    for entity, id in ids.items():
+        result = {"id": id, "from_name": "label", "to_name": "text", "type": "labels"}
         score = {} if entity.score is None else {"score": entity.score}
         results.append({**result, "value": _value(entity), **score})
         for name, chosen in entity.attributes.items():
@@ -33,10 +35,26 @@ def _task(document: Document, is_gold: bool, notes: Notes) -> dict[str, Any]:
             results.append(
                 {**result, "from_name": name, "type": "choices", "value": value | choices}
             )
+    results += relation_results(relations_of(document), ids)
     data |= fields.free_keys(document.meta, ("text", "id"), notes)
     if is_gold:
         return {"data": data, "annotations": [{"result": results}]}
     return {"data": data, PREDICTIONS: [{"model_version": "nestner", "result": results}]}
+
+
+def relation_results(
+    relations: Iterable[Relation], ids: Mapping[Entity, str]
+) -> list[dict[str, Any]]:
+    """One for each pair and direction, with all its labels. `ids` are those of the regions."""
+    labels: dict[tuple[str, str, str], list[str]] = {}
+    for head, label, tail, _, is_directed in relations:
+        labels.setdefault((ids[head], ids[tail], "right" if is_directed else "bi"), []).append(
+            label
+        )
+    return [
+        {"type": "relation", "from_id": head, "to_id": tail, "direction": way, "labels": own}
+        for (head, tail, way), own in labels.items()
+    ]
 
 
 def with_configuration(
@@ -48,11 +66,12 @@ def with_configuration(
     """
     path = Path(tasks.removesuffix(".gz")).with_suffix(".labelling-config.xml")
     guard.will_write(path)
-    offered = set(labels)
+    offered, related = set(labels), set[str]()
     choices: dict[str, set[str]] = {}
     needs_one = False
     for document, is_gold in marked_as_gold(documents):
         needs_one = needs_one or not is_gold
+        related.update(each.label for each in relations_of(document))
         for entity in document.entities:
             offered.add(entity.label)
             for name, value in entity.attributes.items():
@@ -68,6 +87,9 @@ def with_configuration(
         settings = {"name": name, "toName": "text", "perRegion": "true", "choice": "multiple"}
         control = SubElement(view, "Choices", settings)
         control.extend(Element("Choice", value=value) for value in sorted(values))
+    if related:
+        control = SubElement(view, "Relations")
+        control.extend(Element("Relation", value=label) for label in sorted(related))
     indent(view)
     with atomic_file(path) as file:
         file.write(tostring(view, "utf-8", xml_declaration=False) + b"\n")

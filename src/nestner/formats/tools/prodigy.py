@@ -1,6 +1,6 @@
 """Prodigy's JSON Lines, from `db-out` or for `spans.manual`."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -14,10 +14,13 @@ from nestner.formats.io.source import Source
 from nestner.formats.notes import Notes
 from nestner.formats.spans.annotators import Task, Version, marked_as_gold
 from nestner.formats.spans.details import joined_ids
-from nestner.formats.spans.offsets import RawSpan, place
+from nestner.formats.spans.offsets import RawSpan, place, relations
 from nestner.formats.spans.tokenised import Tokens
+from nestner.relations import relations_of
 
-_OWN_KEYS = frozenset({"id", "text", "tokens", "spans", "answer", "meta", "versions", "sessions"})
+_OWN_KEYS = frozenset(
+    {"id", "text", "tokens", "spans", "answer", "meta", "relations", "versions", "sessions"}
+)
 _ANSWERS = ("accept", "reject", "ignore")
 
 
@@ -36,12 +39,27 @@ class _Span(Struct):
 _SPAN_KEYS = frozenset(_Span.__struct_fields__)
 
 
+class _Argument(Struct):
+    """A relation may also join a bare token, which has no label."""
+
+    start: int
+    end: int
+    label: str | None = None
+
+
+class _Relation(Struct):
+    label: str = ""
+    head_span: _Argument | None = None
+    child_span: _Argument | None = None
+
+
 class _Task(Struct):
     text: str
     id: fields.Id = None
     meta: dict[str, Any] | None = None
     tokens: list[dict[str, Any]] | None = None
     spans: list[_Span] | None = None
+    relations: list[_Relation] | None = None
     answer: Literal["accept", "reject", "ignore"] | None = None
     _timestamp: fields.Number = None
 
@@ -94,10 +112,17 @@ def parse(record: Record, source: Source) -> Task:
     mentions = [_mention(*pair, tokens, scored) for pair in pairs if pair[0].answer != "reject"]
     source.note_ignored("ignored {n} rejected span{s}", len(spans) - len(mentions))
     document = blank.with_entities(place(text, mentions, source))
+    related = [(_id(x.head_span), _id(x.child_span), x.label) for x in given.relations or ()]
+    if links := relations(related, source):
+        document = document.with_links(links)
     question = str(record.get("_task_hash"))
     version = Version(document, annotator, given._timestamp, is_review, question=question)
     task.versions.append(version)
     return task
+
+
+def _id(span: _Span | _Argument | None) -> Hashable:
+    return span and (span.start, span.end, span.label)
 
 
 def _spans(text: str, tokens: list[dict[str, Any]]) -> list[Span] | None:
@@ -126,7 +151,7 @@ def _mention(span: _Span, record: Record, tokens: list[dict[str, Any]], scored: 
                 surface += str(token.get("text")) + " " * spaced
     parts = checked_fragments(span.fragments, (start, end)) if span.fragments else [(start, end)]
     meta = None if _SPAN_KEYS.issuperset(record) else fields.other_keys(record, _SPAN_KEYS)
-    return RawSpan(parts, span.label, surface, span.score if scored else None, meta)
+    return RawSpan(parts, span.label, surface, span.score if scored else None, meta, id=_id(span))
 
 
 def write(documents: Iterable[Document], notes: Notes) -> Iterator[str]:
@@ -141,16 +166,21 @@ def _task(document: Document, is_gold: bool, notes: Notes) -> dict[str, Any]:
         {"text": text[a:b], "start": a, "end": b, "id": number, "ws": text[b : b + 1].isspace()}
         for number, (a, b) in enumerate(tokens.spans)
     ]
-    task["spans"] = []
+    task["spans"], places = [], {}
     for entity in document.entities:
         first, stop = tokens.range_of_entity(entity)
         span: dict[str, Any] = {"start": tokens.spans[first][0], "end": tokens.spans[stop - 1][1]}
         span |= {"token_start": first, "token_end": stop - 1, "label": entity.label}
+        places[entity] = dict(span)
         if entity.score is not None:
             span["score"] = entity.score
         if entity.concepts:
             span["kb_id"] = joined_ids(entity)
         task["spans"].append(span)
+    for head, label, tail, *_ in relations_of(document):
+        ends = {"head": places[head]["token_end"], "child": places[tail]["token_end"]}
+        spans = {"head_span": places[head], "child_span": places[tail]}
+        task.setdefault("relations", []).append({**ends, **spans, "label": label})
     if document.meta:
         task["meta"] = document.meta
     return task | ({"answer": "accept"} if is_gold else {})

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import chain, repeat
 from typing import NamedTuple
 
 from nestner.document import Concept, Document, Span
@@ -10,11 +11,14 @@ from nestner.errors import NestnerError
 from nestner.formats.io.source import Source
 from nestner.formats.notes import listed, shown
 from nestner.formats.spans.annotators import Item, Task
-from nestner.formats.spans.offsets import RawSpan, distinct, make_entity, padding
+from nestner.formats.spans.offsets import RawSpan, distinct, make_entity, padding, relations
 from nestner.text.offsets import Counting, OffsetMap
 
 _ROW = re.compile(r"\d+-\d+(\.\d+)?\t(\d{1,12})-(\d{1,12})\t")
 _VALUE = re.compile(r"((?:\\.|[^\\|\[])*)(?:\[(\d+)\])?(?:\||$)")
+_LAYER = re.compile(r"#T_(SP|CH|RL)=(.*)")
+# The first row of a relation's source, and the ids of its source and its target, or 0 for none.
+_SOURCE = re.compile(r"(\d+-\d+(?:\.\d+)?)(?:\[(\d+)_(\d+)\])?")
 _ESCAPED = {"t": "\t", "n": "\n", "r": "\r", "f": "\f", "b": "\b"}
 _CUT_SHORT = "the sentence lacks some of its tokens. Export the file again."
 _LABEL_FEATURES = ("value", "label", "entity", "type")
@@ -22,6 +26,9 @@ _LABEL_FEATURES = ("value", "label", "entity", "type")
 _NO_ATTRIBUTE = re.compile(r"^ROLE_|\.")
 # Built-in span layers that hold no entities.
 _LINGUISTIC = {"POS", "Lemma", "Stem", "MorphologicalFeatures", "Chunk", "SurfaceForm", "Token"}
+
+# Spans, chains or relations; then the layer's name and its features.
+_Layer = tuple[str, list[str]]
 
 
 class _Column(NamedTuple):
@@ -35,6 +42,14 @@ class _Column(NamedTuple):
     features: tuple[tuple[str, int], ...] = ()
 
 
+class _RelationColumns(NamedTuple):
+    """A relation stands in the first row of its target. With no `labels`, it has the `name`."""
+
+    name: str
+    labels: int | None
+    sources: int
+
+
 @dataclass
 class _Sentence:
     line: int
@@ -46,18 +61,20 @@ def read(source: Source) -> Iterator[Item]:
     with source.record():
         layers, sentences = _parse(source)
         source.line = None
-        column = None if source.reading.for_tagging else _label_column(layers, source)
+        spans = [each for kind, each in layers if kind == "SP"]
+        column = None if source.reading.for_tagging else _label_column(spans, source)
+        related = list(_relation_columns(layers, column)) if column else []
         name = str(source.relative.parent / source.relative.stem)
-        document = _document(sentences, column, None if name == "." else name, source)
+        document = _document(sentences, column, related, None if name == "." else name, source)
         yield Task(document) if column is None else document
 
 
-def _parse(source: Source) -> tuple[list[list[str]], list[_Sentence]]:
-    layers: list[list[str]] = []
+def _parse(source: Source) -> tuple[list[_Layer], list[_Sentence]]:
+    layers: list[_Layer] = []
     sentences: list[_Sentence] = []
     for number, line in enumerate(source.lines(), 1):
-        if line.startswith("#T_SP="):
-            layers.append(line.removeprefix("#T_SP=").strip().rstrip("|").split("|"))
+        if layer := _LAYER.match(line):
+            layers.append((layer[1], layer[2].strip().rstrip("|").split("|")))
         elif line.startswith("#Text="):
             if not sentences or sentences[-1].rows:
                 sentences.append(_Sentence(number))
@@ -107,14 +124,59 @@ def _label_column(layers: list[list[str]], source: Source) -> _Column | None:
     return columns[(usual or features)[0]]
 
 
+def _relation_columns(layers: list[_Layer], column: _Column) -> Iterator[_RelationColumns]:
+    """Of the relation layers on the column's own layer."""
+    index, own = 3, ""
+    for kind, (name, *features) in layers:
+        if kind == "SP" and index <= column.number:
+            own = name
+        if kind == "RL" and f"BT_{own}" in features:
+            numbers = {each: at for at, each in enumerate(features, index)}
+            sources = numbers.pop(f"BT_{own}")
+            usual = (at for each, at in numbers.items() if each.lower() in _LABEL_FEATURES)
+            labels = next(chain(usual, numbers.values()), None)
+            yield _RelationColumns(name.rpartition(".")[2], labels, sources)
+        index += len(features) or 1
+
+
+def _relations(
+    sentences: list[_Sentence], layer: _RelationColumns, source: Source
+) -> Iterator[tuple[str, str, str]]:
+    """A span is known by its id, or else by its row."""
+    for source.line, _, cells in (row for sentence in sentences for row in sentence.rows):
+        cell = cells[layer.sources].strip() if layer.sources < len(cells) else ""
+        if cell in ("", "_"):
+            continue
+        values = _values(cells, _Column(layer.labels), source) if layer.labels else ()
+        labels = chain((label for _, label in values), repeat(""))
+        for each, label in zip(cell.split("|"), labels, strict=False):
+            if not (found := _SOURCE.fullmatch(each)):
+                raise NestnerError(
+                    f"column {layer.sources + 1} must hold _ or where relations start, such as "
+                    f"1-2, not {shown(cell)}."
+                )
+            row, head, tail = found.groups("0")
+            yield (
+                row if head == "0" else head,
+                cells[0] if tail == "0" else tail,
+                label or layer.name,
+            )
+    source.line = None
+
+
 def _document(
-    sentences: list[_Sentence], column: _Column | None, name: str | None, source: Source
+    sentences: list[_Sentence],
+    column: _Column | None,
+    related: list[_RelationColumns],
+    name: str | None,
+    source: Source,
 ) -> Document:
     pieces: list[str] = []
     tokens: list[Span] = []
     bounds: list[Span] = []
     spans: dict[object, tuple[int, int, str]] = {}
     attributes: dict[object, dict[str, str | bool]] = {}
+    ids: dict[object, object] = {}
     length = their_end = 0
     for sentence in sentences:
         text = "\n".join(sentence.texts)
@@ -134,6 +196,7 @@ def _document(
             for at, (key, label) in enumerate(_values(cells, column, source) if column else ()):
                 if key not in spans and column and column.features:
                     attributes[key] = _attributes(cells, column, at, source)
+                ids[key] = key[0] if isinstance(key, tuple) and type(key[0]) is str else cells[0]
                 first, last, _ = spans.get(key, (start + left, start + right, label))
                 spans[key] = (min(first, start + left), max(last, start + right), label)
     source.line = None
@@ -144,9 +207,11 @@ def _document(
         if label and start < end:
             features = attributes.get(key, {})
             linked = (Concept(str(features.pop("identifier"))),) if "identifier" in features else ()
-            mention = RawSpan((), label, attributes=features, concepts=linked)
+            mention = RawSpan((), label, attributes=features, concepts=linked, id=ids[key])
             entities.append(make_entity(text, [(start, end)], mention, source))
-    return Document(text, distinct(entities, source), id=name, tokens=tokens, sentences=bounds)
+    pairs = [each for layer in related for each in _relations(sentences, layer, source)]
+    entities, links = distinct(entities, source), relations(pairs, source)
+    return Document(text, entities, id=name, tokens=tokens, sentences=bounds, links=links)
 
 
 def _locate(sentence: _Sentence, text: str) -> Iterator[Span]:

@@ -51,10 +51,35 @@ class Entity(BaseModel):
     found_by: str | None = None
 
 
+class Argument(BaseModel):
+    start: int
+    end: int
+    label: str
+    fragments: list[tuple[int, int]] = []
+
+
+class Link(BaseModel):
+    """A relation from the entity Arg1 to the entity Arg2, unless its `value` is "undirected"."""
+
+    id: str
+    kind: str
+    label: str
+    arguments: list[tuple[str, Argument]]
+    value: str = ""
+    score: float
+
+
+class DocumentDetails(BaseModel):
+    """The record's version, and the relations that the model found."""
+
+    version: int
+    links: list[Link] = []
+
+
 class Document(BaseModel):
     text: str
     entities: list[Entity]
-    nestner: dict[str, int] | None = Field(None, description="The record's version, if over 1.")
+    nestner: DocumentDetails | None = Field(None, description="Only if the version is over 1.")
 
 
 class PredictResponse(BaseModel):

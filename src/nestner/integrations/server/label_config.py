@@ -16,12 +16,14 @@ class Target:
     """A `<Text>` tag, and for each label of the model the `<Labels>` tag and value it becomes.
 
     `choices` has what is stored for each name and value of its `<Choices perRegion="true">` tags.
+    `relations` are those that the project offers.
     """
 
     name: str
     field: str
     labels: dict[str, tuple[str, str]]
     choices: dict[tuple[str, str], str]
+    relations: frozenset[str]
 
     def texts_of(self, tasks: Sequence[Mapping[str, Any]]) -> list[str | None]:
         """The text that each task shows in this tag, or None where it has a null or a number."""
@@ -42,7 +44,7 @@ class Target:
 def find_targets(config: str, labels: Sequence[str]) -> list[Target]:
     """The texts of a configuration that can take at least one of `labels`."""
     view = _parse(config)
-    targets = []
+    targets, relations = [], frozenset(each.get("value", "") for each in view.iter("Relation"))
     for text in view.iter("Text"):
         name = text.get("name", "")
         if offered := _labels(view, name, labels):
@@ -52,7 +54,7 @@ def find_targets(config: str, labels: Sequence[str]) -> list[Target]:
                     f"the tasks do not hold the text of <Text name={name!r}>. "
                     'Import the texts themselves, and name their field as in value="$text".'
                 )
-            targets.append(Target(name, value[1:], offered, _choices(view, name)))
+            targets.append(Target(name, value[1:], offered, _choices(view, name), relations))
     if not targets:
         raise NestnerError(
             "the labelling configuration needs a <Text> with <Labels> that offer "

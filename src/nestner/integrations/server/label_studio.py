@@ -11,12 +11,14 @@ from fastapi import FastAPI, HTTPException, Response
 
 from nestner.document import Document, Entity
 from nestner.errors import NestnerError
+from nestner.formats.tools.label_studio_output import relation_results
 from nestner.integrations.server import bodies
 from nestner.integrations.server.batching import Batcher
 from nestner.integrations.server.bodies import answer
 from nestner.integrations.server.guards import Gate
 from nestner.integrations.server.label_config import Target, find_targets
 from nestner.log import log
+from nestner.relations import relations_of
 
 
 def add_label_studio_routes(
@@ -79,10 +81,14 @@ def _prediction(
     results: list[dict[str, Any]] = []
     numbers = count(1)
     for target, document in zip(targets, documents, strict=True):
-        for entity in document.entities:
-            if entity.label in target.labels:
-                region = {"id": f"e{next(numbers)}", "to_name": target.name}
-                results += (region | each for each in _results(entity, target, lost))
+        ids = {e: f"e{next(numbers)}" for e in document.entities if e.label in target.labels}
+        for entity, id in ids.items():
+            region = {"id": id, "to_name": target.name}
+            results += (region | each for each in _results(entity, target, lost))
+        related = [each for each in relations_of(document) if each.head in ids and each.tail in ids]
+        unoffered = (each.label for each in related if each.label not in target.relations)
+        lost.update(f"{label!r}, which no <Relation> offers" for label in unoffered)
+        results += relation_results((r for r in related if r.label in target.relations), ids)
     scores = [result["score"] for result in results if "score" in result]
     least_certain = {"score": min(scores)} if scores else {}
     return {"result": results, "model_version": model_version, **least_certain}

@@ -73,7 +73,9 @@ def add_page_routes(
     @app.post("/page/drawing", include_in_schema=False)
     async def drawing(body: DrawingRequest) -> Response:
         def render(tagged: list[Document]) -> Response:
-            document = Document(body.text, tagged[0].entities, id=body.file_name)
+            document = Document(
+                body.text, tagged[0].entities, id=body.file_name, links=tagged[0].links
+            )
             return answer(
                 {
                     "html": document_fragment(tagged[0], tagger.labels),

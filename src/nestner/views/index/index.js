@@ -22,9 +22,10 @@ for (const source of data.documents) {
     byNumber.get(row).places.push({ source, text, before, stretch, after, page, isNegated });
   }
 }
-for (const [one, other, count] of data.pairs) {
-  byNumber.get(one).partners.push([byNumber.get(other), count]);
-  byNumber.get(other).partners.push([byNumber.get(one), count]);
+for (const [one, other, count, forward, backward] of data.pairs) {
+  const related = [...forward, ...backward].map(([label, times]) => `; ${label}: ${times}`).join("");
+  byNumber.get(one).partners.push([byNumber.get(other), count, related]);
+  byNumber.get(other).partners.push([byNumber.get(one), count, related]);
 }
 const collator = new Intl.Collator(undefined, { numeric: true });
 const orders = {
@@ -96,7 +97,7 @@ function filters(entry, list) {
     choices.push([text, count, (place) => place.text === text]);
   }
   const buttons = choices.map(([text, count, keeps]) => {
-    const button = element("button", {}, isolated(text), ` (${number(count)})`);
+    const button = element("button", {}, isolated(text), ` (${number(count)}${related})`);
     button.onclick = () => {
       for (const each of buttons) each.ariaPressed = each === button;
       list.replaceChildren();
@@ -114,7 +115,7 @@ function showEntry() {
   const facts = [`${counted(entry.mentions, "mention")} in ${counted(entry.documents, "document")}`];
   if (entry.id) facts.unshift(entry.id);
   for (const [other, count] of entry.labels.slice(1)) facts.push(`${number(count)} tagged ${other}`);
-  const partners = entry.partners.slice(0, MOST_PARTNERS).flatMap(([other, count], at) =>
+  const partners = entry.partners.slice(0, MOST_PARTNERS).flatMap(([other, count, related], at) =>
     [at ? ", " : " ", element("a", { href: address(other) }, isolated(other.name)), ` (${number(count)})`]);
   const list = element("div", {});
   main.style.setProperty("--colour", colours.get(entry.label));

@@ -42,7 +42,14 @@ def _body(documents: Iterable["CountedDocument"], counting: "Counting") -> Itera
     ]
     colours = label_colours(page_text(entry.label) for entry in entries.values())
     yield f'],"entries":{_json(listed)},"colours":{_json(sorted(colours.items()))},'
-    yield f'"pairs":{_json(counting.pairs(entries))},"unit":{_json(counting.pairs_by)}}}</script>'
+    pairs = [
+        [
+            *pair,
+            *([[page_text(k), n] for k, n in own.items()] for own in counting.relations(*pair[:2])),
+        ]
+        for pair in counting.pairs(entries)
+    ]
+    yield f'"pairs":{_json(pairs)},"unit":{_json(counting.pairs_by)}}}</script>'
 
 
 def _json(value: object) -> str:

@@ -32,13 +32,17 @@ def entry_rows(entries: Iterable["Entry"]) -> list[_Row]:
     return [[*header, "variants", "other labels", "found in"], *rows]
 
 
-def pair_rows(pairs: Iterable["Pair"], unit: str) -> list[_Row]:
+def pair_rows(pairs: Sequence["Pair"], unit: str) -> list[_Row]:
     header = ["name", "label", "id", "other name", "other label", "other id"]
-    if unit == "document":
-        rows = ([*each.first[:3], *each.second[:3], each.documents] for each in pairs)
-        return [[*header, "documents"], *rows]
-    rows = ([*each.first[:3], *each.second[:3], *each[2:]] for each in pairs)
-    return [[*header, "sentences", "documents"], *rows]
+    header += ["sentences"] * (unit == "sentence") + ["documents"]
+    has_relations = any(each.relations or each.reverse_relations for each in pairs)
+    header += ["relations to the other", "relations from the other"] * has_relations
+    rows: list[_Row] = [header]
+    for each in pairs:
+        counts = [each.together] * (unit == "sentence") + [each.documents]
+        related = [_counts(each.relations), _counts(each.reverse_relations)] * has_relations
+        rows.append([*each.first[:3], *each.second[:3], *counts, *related])
+    return rows
 
 
 def rows_csv(rows: Iterable[_Row]) -> str:
@@ -51,8 +55,8 @@ def rows_csv(rows: Iterable[_Row]) -> str:
 
 def rows_text(rows: Sequence[_Row]) -> str:
     """The first rows, without the long columns at their end."""
-    texts = 6 if rows[0][3] == "other name" else 3
-    header, *first = ([*map(str, row[: texts + 3])] for row in rows[: _ROWS_ON_A_TERMINAL + 1])
+    texts, shown = (6, None) if rows[0][3] == "other name" else (3, 6)
+    header, *first = ([*map(str, row[:shown])] for row in rows[: _ROWS_ON_A_TERMINAL + 1])
     note = f"{len(first):,} of {len(rows) - 1:,} rows. -o index.csv writes all, and every column."
     return as_text(Table("Index", header, first, note, texts)) + "\n"
 

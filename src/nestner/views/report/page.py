@@ -7,23 +7,26 @@ however many there are.
 import json
 import re
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 from operator import attrgetter
 from string import Template
 from typing import Any
 
-from nestner.document import Document, Entity
-from nestner.evaluation.near_misses import ERROR_KINDS, Mistake
+from nestner.document import Document, Entity, Span
+from nestner.evaluation.near_misses import Mistake
+from nestner.evaluation.relations import ALL, OVERLAPPING, RelationMistake
 from nestner.evaluation.report import Comparison
 from nestner.evaluation.score import Score
-from nestner.views.captions import abridged, quoted
+from nestner.relations import Relation
+from nestner.views.captions import abridged, quoted, sentence_of
 from nestner.views.escaping import html_text, page_text
 from nestner.views.report.tables import ScoreTable, report_tables
 from nestner.views.tables import Table, short_names
 from nestner.views.web.drawing import Pen, offsets_of
 from nestner.views.web.frame import asset, framed
 
+_AnyMistake = Mistake | RelationMistake
 _CONTEXT = 70
 _LONGEST_PIECE = 400
 _NEIGHBOURS = 6
@@ -38,9 +41,11 @@ def report_page(comparison: Comparison, title: str) -> str:
         {names[name]: change for name, change in comparison.differences.items()},
     )
     pen = Pen(label for report in comparison.reports.values() for label in report.labels)
+    related = {label for report in comparison.reports.values() for label in report.relations}
+    related -= {ALL, OVERLAPPING}
     data = {
-        "kinds": ERROR_KINDS,
-        "labels": list(map(page_text, pen.colours)),
+        "kinds": comparison.error_kinds,
+        "labels": list(map(page_text, dict.fromkeys([*pen.colours, *sorted(related)]))),
         "systems": list(_systems(comparison, pen)),
     }
     written = json.dumps(data, ensure_ascii=False, separators=(",", ":"))
@@ -97,13 +102,12 @@ def _systems(comparison: Comparison, pen: Pen) -> Iterator[dict[str, Any]]:
             disputed = error.position, error.gold or error.predicted
             if len(right := [other for other in wrong if disputed not in wrong[other]]) == 1:
                 drawn["only"] = page_text(right[0])
+        errors += [_relation_error(error, pen) for error in report.relation_errors]
         yield {"name": page_text(name), "errors": errors}
 
 
 def _error(error: Mistake, pen: Pen) -> dict[str, Any]:
     text, (first, last) = error.document.text, error.span
-    start, end = max(0, first - _CONTEXT), min(len(text), last + _CONTEXT)
-    before, after = "…" * (start > 0), "…" * (end < len(text))
 
     def side(entity: Entity | None, document: Document) -> dict[str, Any]:
         others = [
@@ -116,18 +120,55 @@ def _error(error: Mistake, pen: Pen) -> dict[str, Any]:
         return {
             "label": page_text(entity.label),
             "text": page_text(_one_line(quoted(entity))),
-            "html": before + pen.marked(text, [entity], (start, end), _one_line) + after,
+            "html": _in_context(error, pen, [entity]),
             "detail": offsets_of(entity) + score,
             "others": others,
         }
 
+    gold = side(error.gold, error.document)
+    return _with_sides(error, gold, side(error.predicted, error.predicted_document))
+
+
+def _relation_error(error: RelationMistake, pen: Pen) -> dict[str, Any]:
+    def side(relation: Relation | None) -> dict[str, Any]:
+        if relation is None:
+            return {"others": []}
+        head, tail = relation.head, relation.tail
+        score = "" if relation.score is None else f", score {relation.score:.2f}"
+        return {
+            "label": page_text(relation.label),
+            "text": page_text(sentence_of(relation)),
+            "html": _in_context(error, pen, [*dict.fromkeys((head, tail))], [relation]),
+            "detail": f"{offsets_of(head)} to {offsets_of(tail)}{score}",
+            "others": [],
+        }
+
+    return _with_sides(error, side(error.gold), side(error.predicted))
+
+
+def _with_sides(error: _AnyMistake, gold: object, predicted: object) -> dict[str, Any]:
+    before, (start, end), after = _context(error)
     return {
         "kind": error.kind,
         "place": page_text(error.place),
-        "context": before + page_text(_one_line(text[start:end])) + after,
-        "gold": side(error.gold, error.document),
-        "predicted": side(error.predicted, error.predicted_document),
+        "context": before + page_text(_one_line(error.document.text[start:end])) + after,
+        "gold": gold,
+        "predicted": predicted,
     }
+
+
+def _in_context(
+    error: _AnyMistake, pen: Pen, entities: Sequence[Entity], relations: Sequence[Relation] = ()
+) -> str:
+    before, window, after = _context(error)
+    return before + pen.marked(error.document.text, entities, window, _one_line, relations) + after
+
+
+def _context(error: _AnyMistake) -> tuple[str, Span, str]:
+    """The stretch around an error, with an ellipsis on each side where the text goes on."""
+    length, (first, last) = len(error.document.text), error.span
+    start, end = max(0, first - _CONTEXT), min(length, last + _CONTEXT)
+    return "…" * (start > 0), (start, end), "…" * (end < length)
 
 
 def _neighbours(document: Document, start: int, end: int, but: Entity | None) -> list[Entity]:

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 
 from nestner.document import Entity
 from nestner.evaluation.report import Comparison
+from nestner.relations import Relation
+from nestner.views.captions import sentence_of
 from nestner.views.report.tables import SECTIONS
 from nestner.views.tables import as_csv
 
@@ -43,7 +45,25 @@ def errors_csv(comparison: Comparison) -> str:
                     *(_pieces(each) for each in (error.gold, error.predicted)),
                 ]
             )
+        for wrong in report.relation_errors:
+            start, end = wrong.span
+            context = wrong.document.text[max(0, start - _CONTEXT) : end + _CONTEXT]
+            rows.append(
+                [
+                    *(system, wrong.position + 1, wrong.document.id, wrong.kind),
+                    *_relation_cells(wrong.gold),
+                    *_relation_cells(wrong.predicted),
+                    wrong.predicted.score if wrong.predicted else None,
+                    *(" ".join(context.split()), "", ""),
+                ]
+            )
     return as_csv(rows)
+
+
+def _relation_cells(relation: Relation | None) -> _Row:
+    return (
+        [None] * 4 if relation is None else [relation.label, *relation.span, sentence_of(relation)]
+    )
 
 
 def _score_rows(comparison: Comparison) -> Iterator[_Row]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from nestner.evaluation.near_misses import ERROR_KINDS
+from nestner.evaluation.relations import relation_macro_f1
 from nestner.evaluation.report import Comparison, Difference, Report
 from nestner.evaluation.score import Score
 from nestner.views.tables import UNDEFINED, Table, percent
@@ -17,6 +17,8 @@ SECTIONS = {
     "attributes_on_gold": ("Attributes, on gold spans", "value"),
     "concepts": ("Concepts, end to end", "concepts of"),
     "concepts_on_gold": ("Concepts, on gold spans", "concepts of"),
+    "relations": ("Relations, end to end", "relation"),
+    "relations_on_gold": ("Relations, on gold entities", "relation"),
     "lengths": ("By length", "tokens"),
     "depths": ("By depth", "depth"),
     "novelty": ("By presence in the training set", "entities"),
@@ -31,6 +33,9 @@ _NOTES = {
     "concepts": "mentions: the entity and all its ids must be right.\n"
     "documents: each id counts once in a document, wherever it was found.",
     "concepts_on_gold": "The model is given the gold's entities. Recall of mentions is accuracy.",
+    "relations": "The label, any direction and both entities must be right.\n"
+    "overlapping: pairs whose entities nest or cross.",
+    "relations_on_gold": "The model is given the gold's entities, and only relates them.",
 }
 _NOTHING = "(none)"
 _MOST_LABELS_IN_A_GRID = 12
@@ -76,6 +81,8 @@ def _score_table(comparison: Comparison, section: str) -> ScoreTable:
         rows += [[name, "macro", "", "", percent(reports[name].macro_f1), ""] for name in reports]
         if any(report.overall.interval for report in reports.values()):
             note += "\nIn brackets: the 95% bootstrap interval."
+    if section.startswith("relations") and names:
+        rows += [[n, "(macro)", "", "", percent(relation_macro_f1(scores[n])), ""] for n in reports]
     several = len(reports) > 1
     header, *rows = ([name, *[system] * several, *cells] for system, name, *cells in rows)
     return ScoreTable(title, header, rows, note, 1 + several, bars)
@@ -111,7 +118,10 @@ def _error_tables(comparison: Comparison) -> Iterator[Table]:
     yield Table(
         "Errors",
         ["kind", *(reports if len(reports) > 1 else ["count"])],
-        [[name, *(f"{each[kind]:,}" for each in counts)] for kind, name in ERROR_KINDS.items()],
+        [
+            [name, *(f"{each.get(kind, 0):,}" for each in counts)]
+            for kind, name in comparison.error_kinds.items()
+        ],
     )
     for system, report in reports.items():
         if report.errors:

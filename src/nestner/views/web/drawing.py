@@ -1,10 +1,12 @@
 """A text as markup: each entity underlined at its own depth, and followed by its tag.
 
-A tag holds no text of its own. The stylesheet writes it from attributes, so that searching and
-copying see the text alone.
+After the tag comes an arrow for each relation that the entity is the head of. Neither holds text
+of its own. The stylesheet writes it from attributes, so that searching and copying see the text
+alone.
 """
 
 import json
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import accumulate, pairwise
 from typing import NamedTuple
@@ -13,7 +15,8 @@ import regex
 
 from nestner.document import Entity, Span
 from nestner.evaluation.attribute_values import value_name
-from nestner.views.captions import abridged, caption, quoted
+from nestner.relations import Relation
+from nestner.views.captions import abridged, arrow, caption, quoted
 from nestner.views.escaping import html_text, page_text
 from nestner.views.palette import label_colours
 
@@ -48,13 +51,17 @@ class Pen:
         entities: Sequence[Entity],
         window: Span,
         shorten: Callable[[str], str] = str,
+        relations: Iterable[Relation] = (),
     ) -> str:
         """The text in `window`. `shorten` may abridge what lies between two boundaries."""
+        arrows: dict[Entity, str] = defaultdict(str)
+        for relation in relations:
+            arrows[relation.head] += self._arrow(relation)
         mixed = _RIGHT_TO_LEFT.search(text, *window) is not None
         strokes = [
             stroke
             for entity, lane in _lanes(entities).items()
-            for stroke in self._strokes(text, entity, lane, mixed)
+            for stroke in self._strokes(text, entity, lane, mixed, arrows.get(entity, ""))
         ]
         waiting = sorted(strokes, key=lambda stroke: (-stroke.start, stroke.lane))
         opened: list[_Stroke] = []
@@ -86,7 +93,19 @@ class Pen:
             data += f' data-values="{html_text(json.dumps(values))}"'
         return data
 
-    def _strokes(self, text: str, entity: Entity, lane: int, mixed: bool) -> Iterator[_Stroke]:
+    def _arrow(self, relation: Relation) -> str:
+        """It goes with either entity's label, and with the relation's score."""
+        head, tail = (self.numbers[each.label] for each in (relation.head, relation.tail))
+        label, scored = (html_text(arrow(relation, scored=each)) for each in (False, True))
+        score = "" if relation.score is None else f' data-score="{relation.score}"'
+        return (
+            f'<span class="nn-arrow nn-from-{head} nn-{tail}" data-label="{label}" '
+            f'data-scored="{scored}" title="{scored}, {offsets_of(relation.tail)}"{score}></span>'
+        )
+
+    def _strokes(
+        self, text: str, entity: Entity, lane: int, mixed: bool, arrows: str
+    ) -> Iterator[_Stroke]:
         number, pieces = self.numbers[entity.label], entity.pieces
         parts = f" ({len(pieces)} parts)" * (len(pieces) > 1)
         label, scored = (html_text(caption(entity, scored=each)) + parts for each in (False, True))
@@ -98,7 +117,7 @@ class Pen:
         classes += " nn-long" * (len(scored) > _LONGEST_UNBROKEN)
         tag = (
             f'<span class="nn-tag nn-{number}{classes}" tabindex="0" data-label="{label}" '
-            f'data-scored="{scored}" data-detail="{detail}"{data}></span>'
+            f'data-scored="{scored}" data-detail="{detail}"{data}></span>{arrows}'
         )
         # Gaps and pieces take turns, even where a file's pieces overlap or stray.
         edges = [entity.start, *(min(edge, entity.end) for piece in pieces for edge in piece)]

@@ -105,6 +105,9 @@ function filter() {
     const isOther = choice !== "" && valuesOf(each).includes(choice.slice(1)) !== (choice[0] === "+");
     each.classList.toggle("left-out", each.dataset.score < least || isOther);
   }
+  for (const each of document.querySelectorAll(".nn-arrow")) {
+    each.classList.toggle("left-out", each.dataset.score < least);
+  }
   for (const count of legend.querySelectorAll("label[class] span")) {
     const shown = document.querySelectorAll(`.nn-tag.${count.parentElement.className}:not(.left-out)`);
     count.textContent = shown.length.toLocaleString("en");
