@@ -29,3 +29,12 @@ def test_a_cue_reaches_as_far_as_its_clause_and_its_line(batch):
     for row, found in zip(batch, cues(batch_of(windows))["cues"], strict=True):
         expected = [walked(row, token, -1) + walked(row, token, 1) for token in range(len(row))]
         np.testing.assert_allclose(found[: len(row)], expected, rtol=1e-6)
+
+
+def test_a_field_that_is_answered_with_a_cue_has_that_cue_before_it():
+    text = "Rash : No Cough : Yes Pain : no change Fever : none"
+    form = Example(text.split(), [3, 6, 10], [])
+    negates_next = cues(batch_of([form]), reads_forms=True)["cues"][0, :, 0]
+    names = {form.words[token]: negates_next[token] for token in (0, *form.breaks)}
+    assert names == {"Rash": 1, "Cough": 0, "Pain": 0, "Fever": 1}
+    assert not cues(batch_of([form]))["cues"][0, 0, 0]

@@ -18,6 +18,7 @@ from nestner.tasks.attributes.cues import cues
 from nestner.tasks.attributes.values import Attribute, attributes_to_learn, value_counts
 from nestner.tasks.task import Answers, Outcomes, Task, TaskScore, target_of
 from nestner.text.alignment import Mark, Placement
+from nestner.text.rules import LAYOUT
 
 _SHARE_OF_SCORE = 0.5
 
@@ -30,6 +31,8 @@ class Attributes(Task, frozen=True):
     has_answers = True
 
     attributes: tuple[Attribute, ...]
+    # Whether the answer in a field, as in "Fever: no", is a hint about the field's name.
+    reads_forms: bool = False
 
     @property
     def names(self) -> list[str]:
@@ -53,7 +56,7 @@ class Attributes(Task, frozen=True):
         if names and config.training.keep_labels:
             names = tuple(dict.fromkeys((*(each.name for each in known), *names)))
         attributes = attributes_to_learn(names, train, dev, known)
-        return cls(attributes) if attributes else None
+        return cls(attributes, config.encoder.text_rules >= LAYOUT) if attributes else None
 
     def marks(
         self, document: Document, placements: Sequence[Placement], soft: bool
@@ -75,7 +78,7 @@ class Attributes(Task, frozen=True):
         fitted = (
             _calibrated(a, gold, predicted) if a.name in names else a for a in self.attributes
         )
-        return type(self)(tuple(fitted))
+        return type(self)(tuple(fitted), self.reads_forms)
 
     def can_learn(self, document: Document) -> bool:
         """An entity with any other value would teach that it lacks the attribute."""
@@ -92,7 +95,7 @@ class Attributes(Task, frozen=True):
                 raise NestnerError(f"no teacher knows the attribute {name!r}. Train one with it.")
         assert teacher
         both = self.joined([self, teacher]).attributes
-        return type(self)(tuple(each for each in both if each.name in self.names))
+        return type(self)(tuple(each for each in both if each.name in self.names), self.reads_forms)
 
     def missing_from(self, train: Sequence[Document]) -> Self | None:
         found = value_counts(train)
@@ -109,7 +112,8 @@ class Attributes(Task, frozen=True):
     def calibrated_as(self, earlier: Self) -> Self:
         curves = {each.name: each.calibration for each in (*self.attributes, *earlier.attributes)}
         return type(self)(
-            tuple(Attribute(a.name, a.values, curves[a.name]) for a in self.attributes)
+            tuple(Attribute(a.name, a.values, curves[a.name]) for a in self.attributes),
+            self.reads_forms,
         )
 
     def overriding(self, own: Outcomes, newer: Outcomes) -> Outcomes:
@@ -132,7 +136,7 @@ class Attributes(Task, frozen=True):
         return cls(tuple(Attribute(name, tuple(own)) for name, own in values.items()))
 
     def features(self, windows: Sequence[Tokens]) -> Arrays:
-        return cues(batch_of(windows))
+        return cues(batch_of(windows), self.reads_forms)
 
     def answers(
         self, run: RunGraph, given: Arrays, spec: ModelSpec, spans: Sequence[ScoredSpan]

@@ -32,14 +32,34 @@ _NO_KIND = [False] * len(_LISTS)
 SIDE_WIDTH = 2 * (len(_LISTS) - 1)
 
 
-def cues(batch: Batch) -> Arrays:
+def cues(batch: Batch, reads_forms: bool = False) -> Arrays:
     """`cues` [B, T, 2 * SIDE_WIDTH]: of the tokens before each, and of those after it."""
     kinds = np.array([_KINDS.get(word.lower(), _NO_KIND) for word in batch.distinct])[batch.words]
     kinds[np.arange(kinds.shape[1]) >= batch.lengths[:, None]] = False
     starts_line = batch.breaks > 0
-    before = _looking_back(kinds, starts_line)
-    after = _looking_back(kinds[:, ::-1], np.roll(starts_line, -1, axis=1)[:, ::-1])[:, ::-1]
+    ends_line = np.roll(starts_line, -1, axis=1)
+    before, after = _looking_back(kinds, starts_line), _looking_ahead(kinds, ends_line)
+    if reads_forms and ":" in batch.distinct:
+        # "Fever: no" gets the hints of "no fever", which a corpus of sentences can teach.
+        before = np.maximum(before, _answered(kinds, batch, ends_line))
     return {"cues": np.concatenate([before, after], axis=2)}
+
+
+def _answered(
+    kinds: NDArray[np.bool_], batch: Batch, ends_line: NDArray[np.bool_]
+) -> NDArray[np.float32]:
+    """The hints for the name of a field whose whole answer is a cue."""
+    follows_colon = np.roll(batch.words == batch.distinct.index(":"), 1, axis=1)
+    is_last = np.arange(kinds.shape[1]) == batch.lengths[:, None] - 1
+    is_alone = ends_line | is_last | np.roll(kinds[:, :, -1], -1, axis=1)
+    answers = kinds.copy()
+    answers[:, :, :-1] &= (follows_colon & is_alone)[:, :, None]
+    reaches = _looking_ahead(answers, ends_line)[:, :, : SIDE_WIDTH // 2]
+    return np.concatenate([reaches, reaches], axis=2)
+
+
+def _looking_ahead(kinds: NDArray[np.bool_], ends_line: NDArray[np.bool_]) -> NDArray[np.float32]:
+    return _looking_back(kinds[:, ::-1], ends_line[:, ::-1])[:, ::-1]
 
 
 def _looking_back(kinds: NDArray[np.bool_], starts_line: NDArray[np.bool_]) -> NDArray[np.float32]:
