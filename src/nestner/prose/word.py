@@ -22,7 +22,7 @@ def read(content: bytes, encoding: str | None) -> Prose:
     from docx.package import Package
 
     try:
-        body = Package.open(io.BytesIO(content)).main_document_part  # type: ignore[arg-type]
+        body = Package.open(io.BytesIO(content)).main_document_part
         parts = [("body", body)] + [
             (link.reltype.rpartition("/")[2], link.target_part)
             for link in body.rels.values()

@@ -106,7 +106,7 @@ def parse_sentences(record: Record, source: Source) -> Item:
         raise NestnerError('the entities must have one list for each list in "sentences".')
     sentences, first = [], 0
     for words, triples in zip(given.sentences, by_sentence or repeat([]), strict=False):
-        sentences.append(Sentence(words, _inclusive(triples, first)))
+        sentences.append(Sentence(words, _inclusive(triples, first, named=bool(given.relations))))
         first += len(words) if is_dygie else 0
     related = [(x[:2], x[2:4], x[4]) for each in given.relations or () for x in each]
     meta, name = fields.other_keys(record, _Sentences.__struct_fields__), fields.name(given.doc_key)
@@ -114,9 +114,9 @@ def parse_sentences(record: Record, source: Source) -> Item:
     return Task(document) if by_sentence is None else document
 
 
-def _inclusive(triples: _Triples, first: int = 0) -> list[RawSpan]:
+def _inclusive(triples: _Triples, first: int = 0, *, named: bool = False) -> list[RawSpan]:
     return [
-        RawSpan(((start - first, last + 1 - first),), label, id=(start, last))
+        RawSpan(((start - first, last + 1 - first),), label, id=(start, last) if named else None)
         for start, last, labels in triples
         for label in ([labels] if isinstance(labels, str) else labels or [""])
     ]

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import lru_cache
 from itertools import islice, pairwise
 
 from nestner.document import Document
@@ -22,8 +21,6 @@ from nestner.formats.spans import tags
 from nestner.formats.spans.tokenised import SPACING_CHANGED, Sentence, Tokens, join
 
 _ID_COMMENT = re.compile(r"#\s*(?:newdoc id|sent_id|id|(?:hipe2022:)?document_id)\s*=\s*+(.*\S)")
-# Most lines are a common word with O.
-_REMEMBERED_LINES = 20_000
 
 
 @dataclass
@@ -57,7 +54,7 @@ def read(source: Source) -> Iterator[Document]:
 
 
 def _sentence_rows(source: Source, layout: Layout) -> Iterator[_Rows]:
-    rows, split = _Rows(), lru_cache(_REMEMBERED_LINES)(layout.dialect.split)
+    rows, split = _Rows(), layout.dialect.split
     groups: dict[int, str] = {}
     lines = islice(enumerate(source.lines(), 1), layout.above, None)
     for number, line in _joined(lines) if layout.dialect.separator in ",;" else lines:
