@@ -16,7 +16,7 @@ class Doubtful:
     def __init__(self, scores):
         self.scores = scores
 
-    def pipe(self, documents, threshold):
+    def pipe(self, documents, threshold, labels):
         for document in documents:
             words = [(3 * n, w) for n, w in enumerate(document.text.split()) if w in self.scores]
             yield document.with_entities(Entity(n, n + 2, "A", self.scores[w]) for n, w in words)
@@ -116,3 +116,22 @@ def test_nothing_is_lost(cli, tmp_path, raw):
     assert cli(*common, done, "--labelled", done).code == 1
     assert done.read_bytes() == before
     assert not (tmp_path / "next.jsonl").exists()
+
+
+def test_a_book_is_searched_and_passages_like_the_marked_ones_are_sought(cli, tmp_path):
+    dull = [f"It rained for {n} days, and nobody left the house at all." for n in range(40)]
+    ships = [
+        f"At dawn they all went aboard the {name} and sailed." for name in ("Ada", "Bess", "Cora")
+    ]
+    (book := tmp_path / "book.txt").write_text("\n\n".join([*dull[:20], *ships, *dull[20:]]))
+
+    def picked(*flags):
+        outcome = cli("pick", book, "-o", tmp_path / "out.jsonl", "--overwrite", *flags)
+        return outcome.err if outcome.code else nestner.read(tmp_path / "out.jsonl")
+
+    (found,) = picked("--search", "THE ad*, whale")
+    assert (found.text, found.meta["passage_start"]) == (ships[0], book.read_text().index(ships[0]))
+    nestner.write([found.with_entities([Entity(33, 36, "Ship")])], done := tmp_path / "done.jsonl")
+    assert {each.text for each in picked("--more=Ship", "--labelled", done, "-n2")} == {*ships[1:]}
+    assert "some entities of 'Job'" in picked("--more=Job", "--labelled", done)
+    assert "needs a word" in picked("--search", '"')

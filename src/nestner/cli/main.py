@@ -25,6 +25,8 @@ COMMANDS = (
     "split",
     "pick",
     "draft",
+    "label",
+    "audit",
     "show",
     "serve",
     "distill",

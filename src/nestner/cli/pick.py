@@ -1,5 +1,6 @@
 """`nestner pick`."""
 
+from collections.abc import Iterable
 from itertools import islice
 from typing import Annotated
 
@@ -8,29 +9,37 @@ from typer import Argument, Option
 from nestner import guard
 from nestner.cli.flags.groups import with_flag_groups
 from nestner.cli.flags.writing import OutputFormat, Overwrite
+from nestner.document import Document
 from nestner.errors import NestnerError
-from nestner.formats.api import ReadOptions, stream_all_texts, stream_texts
+from nestner.formats.api import ReadOptions, stream, stream_texts
 from nestner.formats.writing import output_format, write_documents
-from nestner.inference.picking import MOST_HELD, most_useful
+from nestner.inference.picking import MOST_HELD, labelled_keys, most_useful, varied
 from nestner.inference.tagger import load
+from nestner.labelling.collection import Collection, entries_of
+from nestner.labelling.seeking import telling_phrases
 from nestner.log import log
 from nestner.text.passages import PASSAGE_WORDS
-
-PassageWords = Annotated[
-    int,
-    Option(min=0, help="Cut texts into passages of about so many words, or with 0, not at all."),
-]
 
 
 @with_flag_groups
 def pick(
     inputs: Annotated[list[str], Argument(metavar="FILE|DIR...", help="The raw texts.")],
-    model: Annotated[str, Option("--model", "-m", help="The model that is to learn from them.")],
     output: Annotated[str, Option("--output", "-o", help="A file, or a folder for brat.")],
+    model: Annotated[
+        str | None, Option("--model", "-m", help="The model that is to learn from them, if any.")
+    ] = None,
     count: Annotated[int, Option("--count", "-n", min=1, help="How many passages to pick.")] = 50,
-    passage_words: PassageWords = PASSAGE_WORDS,
+    passage_words: Annotated[
+        int, Option(min=0, help="About how long a passage is. With 0, texts are picked whole.")
+    ] = PASSAGE_WORDS,
     labelled: Annotated[
         list[str] | None, Option(metavar="FILE", help="Leave out the texts in it; repeatable.")
+    ] = None,
+    search: Annotated[
+        str | None, Option(metavar="WORDS", help="Only passages with these, as in 'brig, schoon*'.")
+    ] = None,
+    more: Annotated[
+        str | None, Option(metavar="LABEL", help="Passages like those with it in --labelled.")
     ] = None,
     to: OutputFormat = None,
     overwrite: Overwrite = False,
@@ -39,20 +48,32 @@ def pick(
     reading: ReadOptions,
 ) -> None:
     """Choose the passages that are most worth labelling next, and pre-annotate them."""
-    format = output_format(output, to)
-    guard.reading(*inputs, *labelled or ())
+    format, labelled, most = output_format(output, to), labelled or [], max(count, MOST_HELD)
+    if search is not None and more is not None:
+        raise NestnerError("give --search or --more, not both.")
+    guard.reading(*inputs, *labelled)
     guard.will_write(output)
-    tagger = load(model, threads=threads)
+    tagger = None if model is None else load(model, threads=threads)
     # The flags on how to read are about the raw texts, and not about these.
-    done = (document for path in labelled or () for document in stream_texts(path))
-    raw = stream_all_texts(inputs, reading)
-    if not (
-        picked := list(
-            islice(most_useful(tagger, raw, done, passage_words, max(count, MOST_HELD)), count)
-        )
-    ):
-        raise NestnerError("there is no text left to label. Give more raw text.")
-    write_documents(tagger.pipe(picked), output, format, overwrite=overwrite, labels=tagger.labels)
+    done: Iterable[Document] = (each for path in labelled for each in stream_texts(path))
+    raw: Iterable[Document] = (x for path in inputs for x in stream_texts(path, reading, inputs))
+    phrases = more and telling_phrases((each for path in labelled for each in stream(path)), more)
+    if more is not None and not phrases:
+        raise NestnerError(f"--more needs a file with some entities of {more!r} as --labelled.")
+    if phrases or search is not None:
+        found = Collection(entries_of(raw, passage_words, labelled_keys(done, passage_words)))
+        keys = found.with_phrases(phrases, (), count) if phrases else found.search(search or "")
+        raw, done, passage_words = found.passages(keys), (), 0
+    if phrases:
+        best = raw
+    elif tagger:
+        best = most_useful(tagger, raw, done, passage_words, most)
+    else:
+        best = varied(raw, done, passage_words, most)
+    if not (picked := list(islice(best, count))):
+        raise NestnerError("there is no text left to label. Give more raw text, or seek less.")
+    tagged, labels = (tagger.pipe(picked), tagger.labels) if tagger else (picked, ())
+    write_documents(tagged, output, format, overwrite=overwrite, labels=labels)
     words = sum(len(document.text.split()) for document in picked)
     log.info("Picked %s passages, with %s words.", f"{len(picked):,}", f"{words:,}")
     if len(picked) < count:

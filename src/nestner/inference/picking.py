@@ -19,6 +19,8 @@ from nestner.text.tokens import words_of
 # So many passages are held at a time, however large the collection is.
 MOST_HELD = 20_000
 LOWEST_SCORE = 0.02
+# The keys of wordings are below this, so that a page's script holds them exactly.
+KEY_RANGE = 2**52
 # What a string is still worth each time that it has been picked.
 _REPEATED = 0.3
 # Opening a passage costs as much as reading this many tokens, so that no heading wins by one.
@@ -35,9 +37,10 @@ def most_useful(
     labelled: Iterable[Document] = (),
     words: int = PASSAGE_WORDS,
     most: int = MOST_HELD,
+    labels: Sequence[str] | None = None,
 ) -> Iterator[Document]:
     """The passages that the model doubts most, best first and without their entities."""
-    found = tagger.pipe(new_passages(raw, labelled, words), threshold=LOWEST_SCORE)
+    found = tagger.pipe(new_passages(raw, labelled, words), threshold=LOWEST_SCORE, labels=labels)
     rated = ((each.with_entities(()), doubts(each)) for each in found)
     pool = _best(rated, lambda each: fsum(each[1].values()) / _cost(each[0]), lambda x: x[0], most)
     return best_first(pool)
@@ -144,9 +147,9 @@ def _sentence_keys(document: Document) -> Iterator[int]:
 
 
 def wording_key(text: str) -> int:
-    """A number of 52 bits that is the same for a text and for its tokenised copy."""
+    """A number that is the same for a text and for its tokenised copy."""
     wording = "".join(plain_form(text).casefold().split()).encode(errors="surrogatepass")
-    return int.from_bytes(blake2b(wording, digest_size=8).digest()) >> 12
+    return int.from_bytes(blake2b(wording, digest_size=8).digest()) // (2**64 // KEY_RANGE)
 
 
 def _cost(passage: Document) -> int:

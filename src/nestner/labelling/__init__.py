@@ -1,0 +1,1 @@
+"""Labelling text in a browser, with a model that learns meanwhile, and auditing labelled text."""
