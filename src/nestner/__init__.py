@@ -12,6 +12,7 @@ from nestner import converters
 from nestner.coverage import Coverage
 from nestner.document import Concept, Document, Entity, Link
 from nestner.errors import NestnerError
+from nestner.relations import Relation, relations_of
 from nestner.version import __version__
 
 if TYPE_CHECKING:
@@ -35,6 +36,7 @@ __all__ = [
     "LanguageModel",
     "Link",
     "NestnerError",
+    "Relation",
     "Tagger",
     "__version__",
     "build_index",
@@ -43,6 +45,7 @@ __all__ = [
     "evaluate",
     "load",
     "read",
+    "relations_of",
     "train",
     "write",
 ]

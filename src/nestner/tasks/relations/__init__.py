@@ -11,23 +11,20 @@ from numpy.typing import NDArray
 from nestner.config.settings import Config
 from nestner.config.spec import Curve, ModelSpec
 from nestner.decoding.graphs import Arrays, RunGraph, ScoredSpan, rounded
-from nestner.decoding.scores import calibrated, fit_curve, logit, own_threshold
+from nestner.decoding.scores import own_threshold
 from nestner.document import Document, Entity
 from nestner.errors import NestnerError
 from nestner.relations import Relation, relations_of, with_relations
 from nestner.tasks.relations import planning
 from nestner.tasks.relations.kinds import Kind, merged
 from nestner.tasks.relations.pairs import LABEL, candidate_pairs, in_text_order, left_out
+from nestner.tasks.relations.scores import Judged, final_score
 from nestner.tasks.task import Answers, Outcomes, Task, TaskScore, target_of
 from nestner.text.alignment import Mark, Placement
 
 _SHARE_OF_SCORE = 0.3
 # What a task gives before dev has chosen its threshold, and so what a teacher gives.
 _LOWEST_SEEN = 0.02
-# Lower scores are so many that the curve would fit them, not those that users see.
-_LOWEST_FITTED = 0.05
-# Nearest to one half first, which is how ties are settled.
-_THRESHOLDS = sorted((step / 20 for step in range(2, 19)), key=lambda value: abs(value - 0.5))
 _PAIRS_AT_ONCE = 16_384
 # In shorter examples, two sentences would mostly be together only if a relation joins them.
 _LEAST_EXAMPLE_TOKENS = 60
@@ -108,25 +105,13 @@ class Relations(Task, frozen=True):
                     yield head.paragraph, mark
 
     def score(self, gold: Sequence[Document], predicted: Sequence[Document]) -> TaskScore | None:
-        found, total = self._checked(gold, predicted)
-        if not total:
-            return None
-        return TaskScore(_best_threshold(found, total, Curve())[0], _SHARE_OF_SCORE)
+        judged = Judged.of(self.kinds, gold, predicted)
+        return TaskScore(judged.best(Curve()).f1, _SHARE_OF_SCORE) if judged.total else None
 
     def calibrated(self, gold: Sequence[Document], predicted: Sequence[Document]) -> Self:
-        found, total = self._checked(gold, predicted)
-        if not total:
-            return replace(self, threshold=_THRESHOLDS[0])
-        fitted = [
-            each
-            for each in found
-            if each.has_right_entities and (each.relation.score or 0) >= _LOWEST_FITTED
-        ]
-        curve = fit_curve(
-            np.array([logit(each.relation.score or 0) for each in fitted]),
-            np.array([each.is_right for each in fitted], dtype=bool),
-        )
-        return replace(self, threshold=_best_threshold(found, total, curve)[1], calibration=curve)
+        judged = Judged.of(self.kinds, gold, predicted)
+        curve = judged.curve()
+        return replace(self, threshold=judged.best(curve).threshold, calibration=curve)
 
     def uncalibrated(self) -> Self:
         return replace(self, threshold=None, calibration=Curve())
@@ -205,37 +190,12 @@ class Relations(Task, frozen=True):
         """These have the network's own probabilities."""
         if self.threshold is None:
             return relations
-        scored = ((each, _score(each, self.calibration)) for each in relations)
+        scored = ((each, final_score(each, self.calibration)) for each in relations)
         return [
             Relation(head, label, tail, score, is_directed)
             for (head, label, tail, _, is_directed), score in scored
             if score >= self.threshold
         ]
-
-    def _checked(
-        self, gold: Sequence[Document], predicted: Sequence[Document]
-    ) -> tuple[list["_Checked"], int]:
-        """And the number of gold relations. Dev cannot judge a label that it lacks."""
-        directed = {kind.label: kind.is_directed for kind in self.kinds}
-        right = [
-            {r.key(directed[r.label]) for r in relations_of(each) if r.label in directed}
-            for each in gold
-        ]
-        labels, checked = {label for own in right for _, label, _ in own}, []
-        for truth, own, document in zip(gold, right, predicted, strict=True):
-            entities = set(truth.entities)
-            checked += [
-                _Checked(r, r.key(r.is_directed) in own, r.head in entities and r.tail in entities)
-                for r in relations_of(document)
-                if r.label in labels
-            ]
-        return checked, sum(map(len, right))
-
-
-class _Checked(NamedTuple):
-    relation: Relation
-    is_right: bool
-    has_right_entities: bool
 
 
 @lru_cache(maxsize=16)
@@ -268,24 +228,3 @@ def _of_pair(
             score = min(1.0, scores[label, is_backward])
             kept.append(Relation(head, label, tail, score, kind.is_directed))
     return kept
-
-
-def _score(relation: Relation, curve: Curve) -> float:
-    score = calibrated(relation.score or 0.0, curve)
-    for entity in relation.head, relation.tail:
-        if entity.score is not None:
-            score *= min(max(entity.score, 0.0), 1.0)
-    return round(score, 5)
-
-
-def _best_threshold(found: Sequence[_Checked], total: int, curve: Curve) -> tuple[float, float]:
-    """The best F1, and the threshold that gives it."""
-    scores = np.array([_score(each.relation, curve) for each in found])
-    is_right = np.array([each.is_right for each in found], dtype=bool)
-
-    def f1(threshold: float) -> float:
-        kept = is_right[scores >= threshold]
-        return 2 * int(kept.sum()) / (len(kept) + total)
-
-    best = max(_THRESHOLDS, key=f1)
-    return f1(best), best
