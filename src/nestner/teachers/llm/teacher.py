@@ -77,7 +77,7 @@ class LanguageModelTeacher:
         """All are read first, to say how much is sent. A failed passage is left unannotated."""
         from nestner.teachers.llm.server import Server
 
-        cut = [_with_passages(document) for document in documents]
+        cut = [(document, asked_spans(document)) for document in documents]
         if waiting := self._announced(cut):
             self._answers.begin()
             with self._meter("Drafting", len(waiting)) as advance:
@@ -89,7 +89,7 @@ class LanguageModelTeacher:
 
     def announce(self, documents: Iterable[Document]) -> None:
         """Say what `pipe` would send."""
-        self._announced([_with_passages(document) for document in documents])
+        self._announced([(document, asked_spans(document)) for document in documents])
 
     def _announced(self, cut: list[tuple[Document, list[Span]]]) -> list[str]:
         texts = dict.fromkeys(each.text[start:end] for each, spans in cut for start, end in spans)
@@ -145,10 +145,9 @@ class LanguageModelTeacher:
         )
 
 
-def _with_passages(document: Document) -> tuple[Document, list[Span]]:
-    """Twice the usual length, so that a passage that was picked is not cut again."""
-    bare = document.with_entities(())
-    return bare, passage_spans(bare, 2 * PASSAGE_WORDS)
+def asked_spans(document: Document) -> list[Span]:
+    """Up to twice the usual length, so that a passage that was picked is not cut again."""
+    return passage_spans(document.with_entities(()), 2 * PASSAGE_WORDS)
 
 
 def _word_count(text: str) -> int:
