@@ -6,6 +6,8 @@ from typer import Option
 
 from nestner.cli.flags import training as options
 from nestner.cli.flags.groups import with_flag_groups
+from nestner.cli.flags.language_model import LanguageModelFlags
+from nestner.errors import NestnerError
 from nestner.formats.api import ReadOptions, stream_texts
 from nestner.training.requests import distill_model
 
@@ -31,14 +33,17 @@ def distill(
     ] = None,
     refit: options.Refit = False,
     *,
+    language_model: LanguageModelFlags,
     reading: ReadOptions,
 ) -> None:
     """Train a fast model on what slower ones say of the annotated text, and of raw text."""
+    if teachers and language_model.are_given:
+        raise NestnerError("give either --teacher or a language model.")
     request = run.request(*data.streams(reading), settings, None, {"training.refit": refit or None})
     texts = (document for path in raw for document in stream_texts(path, reading)) if raw else None
     outcome = distill_model(
         request,
-        teachers or [],
+        language_model.model() if language_model.are_given else teachers or [],
         texts,
         raw_words=raw_words,
         encoder=encoder,

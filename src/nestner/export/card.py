@@ -31,7 +31,7 @@ print(tagger("Your text.").entities)
 
 ## Scores on dev
 
-{caveat}
+{about_dev}{caveat}
 
 | Label | Precision | Recall | F1 | Support |
 |---|---|---|---|---|
@@ -58,14 +58,17 @@ def origin_in(card: str) -> str:
     return card.partition("\n## Training\n\n")[2].partition("\n")[0]
 
 
-def model_card(spec: ModelSpec, report: Report, origin: str, *, has_dev: bool = True) -> str:
-    """`origin` says how the model was made."""
+def model_card(
+    spec: ModelSpec, report: Report, origin: str, *, has_dev: bool = True, about_dev: str = ""
+) -> str:
+    """`origin` says how the model was made. `about_dev` is a further warning about its scores."""
     card, scores, error = spec.settings.card, report.to_dict(), report.calibration.error
     rows = {"**all**": scores["overall"]} | {
         as_markdown_text(k): v for k, v in scores["labels"].items()
     }
     return _TEMPLATE.format(
         spec=spec,
+        about_dev=about_dev and f"**{about_dev}** ",
         license=f"license: {json.dumps(card.license)}\n" if card.license else "",
         description=card.description.strip()
         or "Finds entities that may nest, share or cross spans.",

@@ -31,6 +31,7 @@ class Targets(NamedTuple):
     flat_entities: Tensor  # [B, T, 3]
     # What each task learns, by its name. A mark comes with its row of the batch.
     marks: Mapping[str, Sequence[tuple[int, Mark]]]
+    missed: Tensor | None = None  # [B]: the share of its entities that each row's gold lacks
 
     def counted(self, spans: Tensor, wanted: Tensor) -> Tensor:
         """[N, Z]: an unmarked span is a negative only if all of it was annotated for the label."""
@@ -71,6 +72,14 @@ class Head(nn.Module, ABC):
         """For a run that starts from `earlier`: the row there of each row of this weight that has
         one, or None if the weight is taken whole. By default, other labels get a new head."""
         return None if (earlier.labels, earlier.groups) == (spec.labels, spec.groups) else {}
+
+
+def allowing_for_misses(wanted: Tensor, logits: Tensor, missed: Tensor) -> Tensor:
+    """What is unmarked gets the chance that it is a missed entity, by the network's own belief.
+
+    By Bayes' rule, the odds of that are the network's odds times the share that is `missed`.
+    """
+    return wanted + (1 - wanted) * torch.sigmoid(logits.detach() + missed.log())
 
 
 def at_token(values: Tensor, spans: Tensor, column: int) -> Tensor:

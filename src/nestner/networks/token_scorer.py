@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from nestner.decoding.candidates import END, INSIDE, INSIDE_WEIGHT, START
-from nestner.networks.head import FIRST, LAST, at_token, sum_over, token_mask
+from nestner.networks.head import FIRST, LAST, allowing_for_misses, at_token, sum_over, token_mask
 
 
 def span_prior(log_probabilities: Tensor, spans: Tensor) -> Tensor:
@@ -48,12 +48,20 @@ class TokenScorer(nn.Linear):
         return -functional.softplus(-self.logits(states))
 
     def loss(
-        self, states: Tensor, lengths: Tensor, gold: Tensor, certainty: Tensor, annotated: Tensor
+        self,
+        states: Tensor,
+        lengths: Tensor,
+        gold: Tensor,
+        certainty: Tensor,
+        annotated: Tensor,
+        missed: Tensor | None = None,
     ) -> tuple[Tensor, Tensor]:
         """And the log probabilities."""
         logits, is_token = self.logits(states), token_mask(states, lengths)
         wanted = token_targets(gold, certainty, logits)
         counts = (annotated.unsqueeze(2) | (wanted > 0)) * (1 + (self.positive_weight - 1) * wanted)
+        if missed is not None:
+            wanted = allowing_for_misses(wanted, logits, missed.view(-1, 1, 1, 1))
         loss = functional.binary_cross_entropy_with_logits(
             logits[is_token], wanted[is_token], counts[is_token], reduction="sum"
         )

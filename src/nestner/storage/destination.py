@@ -31,6 +31,11 @@ class Destination:
         """Beside the folder, because the folder only ever holds a finished model."""
         return self._beside("checkpoint")
 
+    @property
+    def answers(self) -> Path:
+        """Where a language model's answers are kept, if one is the teacher."""
+        return self._beside("answers")
+
     def has_checkpoint(self) -> bool:
         return bool(self._stage_files())
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from nestner.coverage import Coverage
@@ -11,15 +11,37 @@ from nestner.text.tokens import tokenize
 
 # The keys of a draft's metadata: its teacher's name, and the strings that are not in its text.
 MODEL_LABELLED, UNPLACED = DRAFT_KEYS = ("model_labelled", "unplaced")
+# The share of its entities that a draft is taken to lack, or to have under another label.
+MISSED_SHARE = 0.4
 _MOST_MISSES_PER_MARK = 3
 # A label is taken for a slip if the same string has another so many times as often.
 _OUTVOTING = 3
 _LONGEST_STRING = 12
 
 
-def is_draft(document: Document) -> bool:
+def is_draft(document: object) -> bool:
     """What comes back corrected from an annotation tool keeps its metadata, but no coverage."""
-    return bool(document.meta.get(MODEL_LABELLED)) and document.annotated is not None
+    return (
+        isinstance(document, Document)
+        and document.annotated is not None
+        and bool(document.meta.get(MODEL_LABELLED))
+    )
+
+
+def teachers_of(documents: Iterable[Document]) -> Counter[str]:
+    """How many of the documents each language model labelled."""
+    return Counter(str(each.meta[MODEL_LABELLED]) for each in documents if is_draft(each))
+
+
+def against_teacher(dev: Sequence[Document]) -> str:
+    """What to say of a score on these documents, if some are drafts."""
+    if not (count := teachers_of(dev).total()):
+        return ""
+    if count == len(dev):
+        return "The score is only against the teacher, because the dev data is model-labelled."
+    return (
+        f"The score is partly against the teacher, which labelled {count:,} of the dev documents."
+    )
 
 
 def without_slips(documents: Sequence[Document]) -> list[Document]:

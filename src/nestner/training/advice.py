@@ -11,6 +11,7 @@ from nestner.architectures.registry import architecture_of
 from nestner.config.stack import transformer_mode
 from nestner.document import Document
 from nestner.evaluation.relations import ALL
+from nestner.teachers.drafts import against_teacher
 from nestner.views.tables import percent
 
 if TYPE_CHECKING:
@@ -55,6 +56,8 @@ def summary(outcome: "Outcome", command: Command) -> Iterator[str]:
     interval = " to ".join(map(percent, score.interval or ())) or "unknown"
     name = f"{metric} F1".removeprefix("overall ")
     yield f"Dev {name}: {percent(score.f1)} (95% interval {interval}), of {score.support:,}."
+    if warning := against_teacher(outcome.dev):
+        yield warning
     if spec.settings.training.refit:
         yield "That is from before the refit. The model has now learned the dev data too."
     if report.discontinuous.support:

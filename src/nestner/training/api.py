@@ -14,6 +14,7 @@ from nestner.formats.in_memory import Records
 from nestner.inference.tagger import Tagger, as_documents, load
 from nestner.steps.terms.lookup import TermFiles, Terms, labelled_files
 from nestner.storage.destination import Destination
+from nestner.teachers.llm.teacher import LanguageModel
 from nestner.training.progress import notes_on_stderr
 from nestner.training.requests import Request, distill_model, train_model
 
@@ -85,7 +86,7 @@ def distill(
     dev: Records | None = None,
     *,
     output: str | PathLike[str],
-    teachers: Sequence[str | PathLike[str]] = (),
+    teachers: Sequence[str | PathLike[str]] | LanguageModel = (),
     raw: Iterable[str | Document] | None = None,
     raw_words: int | None = None,
     encoder: str | None = None,
@@ -98,9 +99,9 @@ def distill(
 ) -> Tagger:
     """Train a fast model on what slower ones say of the documents and of `raw` text, and return it.
 
-    `teachers` are models as `load` takes them. With none, one is trained first on the transformer
-    `encoder`, and kept beside `output`. `raw_words` limits the raw text to the part that most
-    resembles the documents. The other arguments are those of `train`.
+    `teachers` are models as `load` takes them, or one `LanguageModel`. With none, one is trained
+    first on the transformer `encoder`, and kept beside `output`. `raw_words` limits the raw text
+    to the part that most resembles the documents. The other arguments are those of `train`.
     """
     request = Request(
         _documents(documents),

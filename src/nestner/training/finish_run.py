@@ -24,6 +24,7 @@ from nestner.log import log
 from nestner.storage.destination import Destination
 from nestner.storage.folder import graph_file
 from nestner.tasks.registry import tasks_of
+from nestner.teachers.drafts import against_teacher, teachers_of
 from nestner.training.data.corpus import Corpus
 from nestner.training.frozen_inputs import Inputs
 from nestner.training.plan import Plan
@@ -136,7 +137,8 @@ def finish_run(fit: Fit, assessed: Assessment, destination: Destination, threads
     moved = list(_moved(plan, spec, files, threads))
     origin = " ".join([_origin(spec, corpus, trainer), *moved])
     has_dev = corpus.dev is not corpus.train
-    destination.save(spec, files, model_card(spec, report, origin, has_dev=has_dev), save(weights))
+    card = model_card(spec, report, origin, has_dev=has_dev, about_dev=against_teacher(corpus.dev))
+    destination.save(spec, files, card, save(weights))
     destination.remove_checkpoint()
     log.info("Saved the model in %s, with threshold %.2f.", destination.folder, spec.threshold)
     for sentence in moved:
@@ -170,6 +172,10 @@ def _origin(spec: ModelSpec, corpus: Corpus, trainer: Trainer) -> str:
     sentences = [
         f"nestner {spec.nestner_version} trained it on {len(corpus.train):,} documents with "
         f"{entities:,} entities, {corpus.tokens:,} tokens an epoch, and kept epoch {epochs}.",
+        *(
+            f"{count:,} of those documents were model-labelled, by {as_markdown_text(name)}."
+            for name, count in teachers_of(corpus.train).items()
+        ),
         corpus.origin,
     ]
     kept = {label for scope in spec.scopes[1:] for label in scope.labels}

@@ -20,10 +20,13 @@ from nestner.storage.destination import Destination
 from nestner.storage.folder import listed_files
 from nestner.tasks.registry import TASKS
 from nestner.teachers.annotator import Annotator
+from nestner.teachers.llm.teacher import LanguageModel, LanguageModelTeacher
 from nestner.teachers.models import ModelTeacher
 from nestner.teachers.term_list import TermTeacher
+from nestner.training.data.from_drafts import from_drafts
 from nestner.training.data.from_terms import from_terms
 from nestner.training.data.passages import most_alike
+from nestner.training.progress import progress_meter
 from nestner.training.transfer.distillation import Teaching
 from nestner.training.transfer.source_model import open_source
 
@@ -96,12 +99,13 @@ def train_model(
     if listed:
         train, dev, config = from_terms(request.train, request.dev, TermTeacher(listed), config)
         request = replace(request, train=train, dev=dev)
-    return request.run(config, source=source)
+    train = from_drafts(list(request.train), list(request.dev or ()), config)
+    return replace(request, train=train).run(config, source=source)
 
 
 def distill_model(
     request: Request,
-    teacher: Sequence[Model] | Annotator,
+    teacher: Sequence[Model] | LanguageModel | Annotator,
     raw: Iterable[Document] | None,
     *,
     raw_words: int | None = None,
@@ -117,6 +121,11 @@ def distill_model(
     if not teacher and raw is None:
         raise NestnerError("give --teacher, or --raw text for a new teacher to label.")
     request.destination.check_output_of(map(str, teacher) if isinstance(teacher, Sequence) else ())
+    if isinstance(teacher, LanguageModel):
+        if raw is None:
+            raise NestnerError("give --raw text for the language model to label.")
+        teacher = LanguageModelTeacher(teacher, request.destination.answers, progress_meter)
+        raw_words = raw_words or _USUAL_RAW_WORDS
     source, request, texts = open_source(None, start_from), request.read(), list(raw or ())
     if not teacher:
         static = {"encoder.name": encoder or "any", "embeddings.transformer": "static"}

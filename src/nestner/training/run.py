@@ -1,6 +1,6 @@
 """One run from start to end: the checks, the training, and the model folder."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
@@ -41,6 +41,7 @@ class Outcome(NamedTuple):
     spec: ModelSpec
     share_done: float
     keeps_labels: bool
+    dev: Sequence[Document] = ()
 
 
 def run_training(
@@ -83,6 +84,7 @@ def run_training(
             plan.spec,
             share_done,
             keeps_labels=plan.corpus.labels != gold.labels or bool(plan.kept.networks),
+            dev=gold.dev,
         )
 
 

@@ -19,6 +19,7 @@ from nestner.networks.head import (
     LAST,
     Head,
     Targets,
+    allowing_for_misses,
     at_token,
     mean_over,
     rows_with_targets,
@@ -92,16 +93,17 @@ class SpanHead(Head):
         lengths = features["lengths"]
         gold, certainty = targets.gold, targets.certainty
         token_loss, by_token = self.tokens.loss(
-            states, lengths, gold, certainty, targets.annotated_tokens
+            states, lengths, gold, certainty, targets.annotated_tokens, targets.missed
         )
         proposed = plausible_spans(
             by_token.detach().cpu().numpy(), lengths.cpu().numpy(), self.longest, _TRAINING_FLOOR
         )
         spans, wanted = rows_with_targets(gold, certainty, proposed, len(self.labels))
         logits = self(states, by_token, spans)
-        loss = functional.binary_cross_entropy_with_logits(
-            logits, wanted, targets.counted(spans, wanted), reduction="sum"
-        )
+        counted = targets.counted(spans, wanted)
+        if targets.missed is not None:
+            wanted = allowing_for_misses(wanted, logits, targets.missed[spans[:, :1]])
+        loss = functional.binary_cross_entropy_with_logits(logits, wanted, counted, reduction="sum")
         loss = loss + self.token_loss_weight * token_loss
         given = SpanPass(features, states, by_token, spans, logits)
         for name, task in self.tasks.items():

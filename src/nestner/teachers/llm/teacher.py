@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from nestner.coverage import Coverage
 from nestner.document import Document, Entity, Span
 from nestner.errors import NestnerError
+from nestner.export.card import as_markdown_text
 from nestner.extras import require
 from nestner.log import log
 from nestner.tasks.task import Task
@@ -55,7 +56,6 @@ class LanguageModelTeacher:
     """Its answers are kept in the file `answers`. `meter` shows the progress."""
 
     tasks: Sequence[Task] = ()
-    description = "a language model"
 
     def __init__(self, model: LanguageModel, answers: Path | None, meter: Meter) -> None:
         require("llm", "Asking a language model")
@@ -68,6 +68,7 @@ class LanguageModelTeacher:
             raise NestnerError(f"nestner sets {name!r} itself, so it is no option.")
         self._model, self._question, self._meter = model, Question(model.labels), meter
         self._answers, self.labels = AnswerFile(answers), self._question.labels
+        self.description = f"the model-labelled drafts of {as_markdown_text(model.name)}"
 
     def student_settings(self) -> dict[str, Any]:
         """It is not asked about text that people have annotated."""

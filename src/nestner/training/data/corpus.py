@@ -16,6 +16,7 @@ from nestner.evaluation.metrics import score_metric
 from nestner.log import log
 from nestner.tasks.registry import TASKS
 from nestner.tasks.task import Task, target_of
+from nestner.teachers.drafts import MISSED_SHARE, is_draft
 from nestner.text.alignment import Mark, Misfit, TokenSpan, align
 from nestner.training.data.examples import Example, cut_paragraph
 from nestner.training.transfer.add_labels import without_known_labels
@@ -227,7 +228,9 @@ def examples_of(
                 marks[number].append((task.name, mark))
         for paragraph, gold, own in zip(paragraphs, spans, marks, strict=True):
             shortest = config.training.example_tokens
-            examples.extend(cut_paragraph(paragraph, gold, shortest, own, document.annotated))
+            for example in cut_paragraph(paragraph, gold, shortest, own, document.annotated):
+                example.missed = MISSED_SHARE if is_draft(document) else 0.0
+                examples.append(example)
     return found
 
 

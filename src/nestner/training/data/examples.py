@@ -35,6 +35,7 @@ class Example:
     example's paragraph; it is None at the start of a paragraph. `seams` has the tokens at which
     other examples were joined on. `soft_targets` has the targets of the spans that are not certain.
     Nobody looked for other labels inside the `flat_entities`. `marks` are what each task learns.
+    `missed` is the share of the entities that its annotator is taken to have overlooked.
     """
 
     words: list[str]
@@ -47,6 +48,7 @@ class Example:
     marks: dict[str, list[Mark]] = field(default_factory=dict)
     glued: list[int] = field(default_factory=list)
     flat_entities: list[TokenSpan] = field(default_factory=list)
+    missed: float = 0.0
 
 
 def cut_paragraph(
@@ -134,4 +136,5 @@ def joined(left: Example, right: Example, *, new_line: bool) -> Example:
         unannotated=left.unannotated + [each.shifted(seam) for each in right.unannotated],
         marks=marks,
         flat_entities=left.flat_entities + [span.shifted(seam) for span in right.flat_entities],
+        missed=max(left.missed, right.missed),
     )

@@ -29,10 +29,12 @@ def targets_of(batch: Sequence[Example], spec: ModelSpec, device: torch.device) 
         task: [(row, mark) for row, each in enumerate(batch) for mark in each.marks.get(task, ())]
         for task in spec.tasks
     }
+    missed = [example.missed for example in batch]
     return Targets(
         torch.tensor(gold, dtype=torch.long, device=device).view(-1, 4),
         torch.tensor(certainty, device=device),
         annotated.to(device),
         flat_entities.to(device),
         marks,
+        torch.tensor(missed, device=device) if any(missed) else None,
     )

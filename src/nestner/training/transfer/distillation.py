@@ -11,6 +11,7 @@ from nestner.errors import NestnerError
 from nestner.evaluation.partial_gold import judged
 from nestner.log import log
 from nestner.teachers.annotator import Annotator
+from nestner.teachers.drafts import without_slips
 from nestner.training.data.corpus import Corpus, examples_of
 from nestner.training.progress import progress_meter
 
@@ -45,7 +46,8 @@ class Teaching:
             with_targets(gold, next(answers) if share else gold, share, corpus.labels)
             for gold in corpus.lessons
         ]
-        mixed += [with_targets(answer, answer, 1.0, corpus.labels) for answer in answers]
+        of_raw = without_slips(list(answers))
+        mixed += [with_targets(answer, answer, 1.0, corpus.labels) for answer in of_raw]
         examples = examples_of(mixed, config, corpus.longest_entity, tasks, soft=True).examples
         origin = f"It was distilled from {self.teacher.description}"
         origin += f", also on {len(raw):,} documents of raw text." if raw else "."
