@@ -7,6 +7,7 @@ from nestner.errors import NestnerError
 from nestner.steps.abbreviations import Abbreviations
 from nestner.steps.layout import Layout
 from nestner.steps.linking import Linking
+from nestner.steps.names import Names
 from nestner.steps.negation import Negation
 from nestner.steps.overlaps import Overlaps
 from nestner.steps.repeats import Repeats
@@ -18,6 +19,7 @@ STEPS: dict[str, type[Step]] = {
     for step in (
         Layout,
         Abbreviations,
+        Names,
         Overlaps,
         Repeats,
         TermLookup,
