@@ -257,12 +257,12 @@ def test_the_candidates_are_all_pairs_within_reach(spans, reach):
         if a[0] == b[0] and max(a[2], b[2]) - a[1] < reach and may_join[a[3], b[3]]
         if j - i <= MOST_PARTNERS
     ]
-    pairs = candidate_pairs(rows, may_join, reach)
+    pairs = candidate_pairs(rows, may_join[:, :, None], reach)
     assert pairs[:, :2].tolist() == expected
     assert all(0 <= layout < LAYOUTS for layout in pairs[:, 2])
 
 
 def test_the_pairs_grow_linearly_however_dense_the_entities():
     rows = np.array([(0, first, first + more, 0, 0) for first in range(300) for more in range(20)])
-    pairs = candidate_pairs(rows[in_text_order(rows)], np.ones((1, 1), bool), 128)
+    pairs = candidate_pairs(rows[in_text_order(rows)], np.ones((1, 1, 1), bool), 128)
     assert (MOST_PARTNERS - 1) * len(rows) < len(pairs) <= MOST_PARTNERS * len(rows)

@@ -71,7 +71,7 @@ class Labelling(Job):
 
     def accepted(self, key: int) -> list[Mark] | None:
         passage = self._project.get(key)
-        return passage and list(map(mark_of, passage.entities))
+        return None if passage is None else list(map(mark_of, passage.entities))
 
     def accept(self, key: int, marks: Sequence[Mark]) -> None:
         source, project = self._entry(key).passage, self._project

@@ -35,7 +35,7 @@ class Retraining:
         self._plain = Round(project.latest_model, first_model, (), (), (), labels, threads)
         self._obstacle = _obstacle(first_model)
         self._unrated = project.latest_model if project.latest_model.exists() else first_model
-        self.tagger = self._unrated and Tagger(self._unrated, "", 1)
+        self.tagger = Tagger(self._unrated, "", 1) if self._unrated else None
         self.result = Result([], None, {})
         self.changes = len(project.train.documents)
         self._learner = Learner()

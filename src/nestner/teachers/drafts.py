@@ -70,7 +70,7 @@ def without_slips(documents: Sequence[Document]) -> list[Document]:
         unknown += [(each.start, each.end) for each in slips]
         if not unknown:
             return draft
-        entities = [each for each in draft.entities if each not in slips]
+        entities = tuple(each for each in draft.entities if each not in slips)
         return replace(draft, entities=entities, annotated=_coverage_without(draft, unknown))
 
     return [mended(each) if is_draft(each) else each for each in documents]

@@ -88,7 +88,8 @@ def with_whole_addresses(tokens: Iterable[Span], found: Iterable[Span]) -> Itera
     for token in tokens:
         while address and address[0] < token[1]:
             yield address
-            address, reached = next(coming, None), address[1]
+            reached = address[1]
+            address = next(coming, None)
         if token[0] >= reached:
             yield token
     if address:

@@ -44,7 +44,7 @@ class Command(NamedTuple):
     data: list[str]
 
     def again(self, changed: dict[str, str]) -> list[str]:
-        flags = self.flags | {"--resume": []} | {flag: [flag, v] for flag, v in changed.items()}
+        flags = {**self.flags, "--resume": [], **{flag: [flag, v] for flag, v in changed.items()}}
         return [self.name, *(word for words in flags.values() for word in words)]
 
 

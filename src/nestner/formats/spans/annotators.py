@@ -209,7 +209,8 @@ def marked_as_gold(documents: Iterable[Document]) -> Iterator[tuple[Document, bo
     for document in documents:
         waiting.append(document)
         if document.entities:
-            is_gold = all(each.score is None for each in (*document.entities, *document.links))
+            scores = [e.score for e in document.entities] + [e.score for e in document.links]
+            is_gold = all(score is None for score in scores)
         if is_gold is not None:
             yield from ((each, is_gold) for each in waiting)
             waiting.clear()

@@ -210,8 +210,8 @@ def _document(
             mention = RawSpan((), label, attributes=features, concepts=linked, id=ids[key])
             entities.append(make_entity(text, [(start, end)], mention, source))
     pairs = [each for layer in related for each in _relations(sentences, layer, source)]
-    entities, links = distinct(entities, source), relations(pairs, source)
-    return Document(text, entities, id=name, tokens=tokens, sentences=bounds, links=links)
+    kept, links = distinct(entities, source), relations(pairs, source)
+    return Document(text, kept, id=name, tokens=tokens, sentences=bounds, links=links)
 
 
 def _locate(sentence: _Sentence, text: str) -> Iterator[Span]:

@@ -159,7 +159,7 @@ class Relations(Task, frozen=True):
         arguments = np.array(rows, dtype=np.int64)
         order = in_text_order(arguments)
         arguments, possible = arguments[order], possible_outcomes(self.kinds, spec.labels)
-        every_pair = candidate_pairs(arguments, possible.any(axis=2), self.reach)
+        every_pair = candidate_pairs(arguments, possible, self.reach)
         lowest = max(_LOWEST_SEEN, own_threshold(self.threshold or 0.0, self.calibration))
         outcomes, answers = self.outcomes, dict[tuple[int, ...], Any]()
         for start in range(0, len(every_pair), _PAIRS_AT_ONCE):

@@ -132,7 +132,7 @@ class RelationHead(TaskHead):
         arguments = np.array(list(weights), dtype=np.int64).reshape(-1, 5)
         order = in_text_order(arguments)
         arguments, possible = arguments[order], possible_outcomes(self.task.kinds, self.labels)
-        pairs = candidate_pairs(arguments, possible.any(axis=2), self.task.reach)
+        pairs = candidate_pairs(arguments, possible, self.task.reach)
         left, right = pairs[:, 0], pairs[:, 1]
         weight = np.array(list(weights.values()), dtype=np.float32)[order]
         counts = possible[arguments[left, LABEL], arguments[right, LABEL]]

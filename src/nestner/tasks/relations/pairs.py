@@ -33,12 +33,13 @@ def in_text_order(arguments: Integers) -> NDArray[np.intp]:
     return np.lexsort((gaps, label, -last, first, window))
 
 
-def candidate_pairs(arguments: Integers, may_join: NDArray[np.bool_], reach: int) -> Integers:
-    """[P, 3]: the pairs that fit in `reach` tokens, and whose labels `may_join` [Z, Z].
+def candidate_pairs(arguments: Integers, possible: NDArray[np.bool_], reach: int) -> Integers:
+    """[P, 3]: the pairs that fit in `reach` tokens, and whose labels have a possible outcome.
 
-    The arguments [N, 5] are in the order of the text.
+    The arguments [N, 5] are in the order of the text, and `possible` is [Z, Z, outcomes].
     """
     window, first, last, label, _ = arguments.T
+    may_join = np.asarray(possible.any(axis=2))
     position, numbers = (window << 32) + first, np.arange(len(arguments))
     counts = np.minimum(np.searchsorted(position, position + reach) - numbers - 1, MOST_PARTNERS)
     left = np.repeat(numbers, counts)

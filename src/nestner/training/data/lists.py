@@ -25,7 +25,8 @@ def lists(examples: Sequence[Example], rate: float, random: Random) -> Iterator[
         numbered = [[str(number), "."] for number in range(1, len(some) + 1)]
         bulleted = [[random.choice(_BULLETS)]] * len(some)
         fields = [[random.choice(keys), ":"] for _ in some]
-        openings = random.choice([[[]] * len(some), numbered, bulleted, fields])
+        plain = [list[str]()] * len(some)
+        openings = random.choice([plain, numbered, bulleted, fields])
         lines = [
             joined(Example(words, [], [], glued=[1] * (len(words) > 1)), item, new_line=False)
             if words

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from nestner.config.settings import Config
-from nestner.config.spec import Curve, ModelSpec, Scope
+from nestner.config.spec import Curve, ModelSpec, Part, Scope
 from nestner.decoding.scores import logit
 from nestner.document import Document
 from nestner.steps.repeats import Repeats
@@ -29,7 +29,7 @@ def kept_networks(
     """Those that still answer for one of `labels`, or for a part of one of `tasks` that the data
     does not show. The newest comes first."""
     whole, kept = source.whole, list[KeptNetwork]()
-    parts = whole.member_parts() or [("", whole)]
+    parts = whole.member_parts() or [Part("", whole)]
     newest, *older = whole.scopes or [Scope(whole.labels)]
     scopes = [Scope(newest.labels, source.spec.tasks), *older]
     for (prefix, spec), scope in zip(parts[::-1], scopes[::-1], strict=True):
