@@ -308,3 +308,13 @@ def test_the_page_finds_a_name_and_shows_its_mentions(cli, found, tmp_path, page
     page.locator("#names a").click()
     expect(page.locator("mark")).to_have_text([HOSTILE])
     assert page.locator("img, b").count() == 0
+
+
+def test_the_page_counts_the_relations_of_two_names(cli, tmp_path, page):  # noqa: F811
+    drug, disease = Entity(0, 7, "Drug"), Entity(15, 19, "Disease")
+    treats = nestner.Link("R1", "relation", "treats", (("Arg1", drug), ("Arg2", disease)))
+    found = Document("Aspirin treats gout.", [drug, disease], links=[treats])
+    nestner.write([found], data := tmp_path / "found.jsonl")
+    assert cli("index", data, "--pairs", "-o", tmp_path / "index.html").code == 0
+    page.goto((tmp_path / "index.html").as_uri())
+    assert "(1; treats: 1)" in page.text_content("main")

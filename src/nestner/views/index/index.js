@@ -22,7 +22,7 @@ for (const source of data.documents) {
     byNumber.get(row).places.push({ source, text, before, stretch, after, page, isNegated });
   }
 }
-for (const [one, other, count, forward, backward] of data.pairs) {
+for (const [one, other, count, , forward, backward] of data.pairs) {
   const related = [...forward, ...backward].map(([label, times]) => `; ${label}: ${times}`).join("");
   byNumber.get(one).partners.push([byNumber.get(other), count, related]);
   byNumber.get(other).partners.push([byNumber.get(one), count, related]);
@@ -97,7 +97,7 @@ function filters(entry, list) {
     choices.push([text, count, (place) => place.text === text]);
   }
   const buttons = choices.map(([text, count, keeps]) => {
-    const button = element("button", {}, isolated(text), ` (${number(count)}${related})`);
+    const button = element("button", {}, isolated(text), ` (${number(count)})`);
     button.onclick = () => {
       for (const each of buttons) each.ariaPressed = each === button;
       list.replaceChildren();
@@ -116,7 +116,7 @@ function showEntry() {
   if (entry.id) facts.unshift(entry.id);
   for (const [other, count] of entry.labels.slice(1)) facts.push(`${number(count)} tagged ${other}`);
   const partners = entry.partners.slice(0, MOST_PARTNERS).flatMap(([other, count, related], at) =>
-    [at ? ", " : " ", element("a", { href: address(other) }, isolated(other.name)), ` (${number(count)})`]);
+    [at ? ", " : " ", element("a", { href: address(other) }, isolated(other.name)), ` (${number(count)}${related})`]);
   const list = element("div", {});
   main.style.setProperty("--colour", colours.get(entry.label));
   main.replaceChildren(
