@@ -38,6 +38,8 @@ def test_garbled_letters_stop_the_run_only_if_the_gold_has_shifted(load, refusal
     assert "have shifted" in refusal(sound, encoding="cp1252")
     assert len(load([marked((0, 7, "PER"), (11, 16, "LOC"), text=garbled)])) == 1
     assert "letters are garbled" in caplog.text
+    predicted = {"text": garbled, "entities": [{"start": 0, "end": 6, "label": "X", "score": 0.6}]}
+    assert len(load([predicted, marked((0, 1, "PER"), text="Â\u0301")])) == 2
 
 
 def test_sound_data_gets_no_warning(load, caplog):

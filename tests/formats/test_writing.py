@@ -21,7 +21,9 @@ LABELS = ["LOC", "cell-line", "O", "B", "人名", "a|b", "1"]
 
 @st.composite
 def documents(draw):
-    pieces = st.sampled_from(AWKWARD) | st.characters(codec="utf-8", min_codepoint=1)
+    # These letters can make a text look garbled, which is refused.
+    letters = st.characters(codec="utf-8", min_codepoint=1, exclude_characters="ÃÂâ")
+    pieces = st.sampled_from(AWKWARD) | letters
     text = "".join(draw(st.lists(pieces, max_size=20)))
     solid = [at for at, character in enumerate(text) if not character.isspace()]
     edges = st.tuples(st.sampled_from(solid), st.sampled_from(solid)) if solid else st.nothing()

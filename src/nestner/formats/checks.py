@@ -19,7 +19,8 @@ _SAMPLED_TEXTS, _SAMPLED_CHARACTERS = 500, 2000
 _MOST_IDS = 100_000
 _WORD_PIECE = re.compile(r"(?:^| )(?:##|[▁Ġ])\w")
 _GARBLED = re.compile("[ÃÂ][\xa0-\xbf]|â€|[ÐÑ][°-¿][ÐÑ]")
-_GARBLED_LETTER = re.compile("[ÃÂ][\x80-\xbf\u0152-\u2122]")
+_SECOND_BYTES = bytes(range(0x80, 0xC0)).decode("cp1252", errors="ignore")
+_GARBLED_LETTER = re.compile(f"[ÃÂ][\x80-\x9f{_SECOND_BYTES}]")
 _HTML = re.compile("<(?i:/(p|div|span|td|li|a|body|html)|br ?/?)>")
 _STRUCTURE = re.compile(r"""[\[{(]\s*(['"\[{]|\d+[ ,]+\d|[\]}]$|\S+,.*\]$)""")
 
@@ -75,7 +76,8 @@ def _check_not_shifted(document: Document) -> None:
     text = document.text
     mended = _GARBLED_LETTER.sub("a", text).replace("â€", "")
     as_wide = _GARBLED_LETTER.sub("aa", text).replace("â€", "  ")
-    ends = [each.end for each in document.entities if each.end <= len(mended)]
+    # What has a score was predicted on this very text.
+    ends = [e.end for e in document.entities if e.score is None and e.end <= len(mended)]
     if sum(is_inside_word(as_wide, end) - is_inside_word(mended, end) for end in ends) > 0:
         raise NestnerError(
             f"the letters of {shown(text)} are garbled, and its entities have shifted. UTF-8 was "
