@@ -13,11 +13,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
+from labelling.running import ask, project_job, serving
 from tiny import assignments, write_transformer
 from toy_findings import findings
 
 import nestner
-from nestner import Document, Entity
+from nestner import Concept, Document, Entity, Link
 from nestner.architectures.registry import PRESETS
 from nestner.cli.main import main
 from nestner.training.step import Learner
@@ -34,6 +35,9 @@ DOCUMENTS = [
     Document("Rain fell on Bergen-Nord, as ever.", [Entity(13, 24, "LOC", 0.5)]),
 ]
 FINDINGS = findings(12, 0)
+_BANK, _OSLO = Entity(3, 15, "ORG"), Entity(11, 15, "LOC", concepts=[Concept("Q585")])
+_LIES_IN = Link("R1", "relation", "in", (("Arg1", _BANK), ("Arg2", _OSLO)))
+RELATED = [Document("No Bank of Oslo opened.", [_BANK, _OSLO], links=[_LIES_IN]), *DOCUMENTS[1:]]
 SMALL = {
     "encoder.table_rows": 256,
     "encoder.dimensions": 12,
@@ -116,6 +120,38 @@ def store_models():
     Path("answers.json").write_text(json.dumps(found, indent=1))
 
 
+def composed_answers():
+    """Of a model with relations, learned ids, steps, and an earlier network beside its own."""
+    tagger = nestner.load("composed", threads=1, link="concepts.tsv")
+    found = {}
+    for number, document in enumerate(tagger.pipe(nestner.read("related.jsonl"))):
+        for each in document.entities:
+            ids = [concept.id for concept in each.concepts]
+            found[f"{number} {each.pieces} {each.label} {each.attributes} {ids}"] = each.score
+        for each in nestner.relations_of(document):
+            found[f"{number} {each.head.pieces} {each.label} {each.tail.pieces}"] = each.score
+    return found
+
+
+def store_composed_model():
+    nestner.write(RELATED, "related.jsonl")
+    Path("concepts.tsv").write_text("Christiania\tLOC\tQ585\n")
+    flags = ["--dev=related.jsonl", "--threads=1", "--relations", "--set=steps.negation=true"]
+    run("train", "related.jsonl", "-o", "first", *flags, *assignments(SMALL), "--epochs=100")
+    nestner.write([Document("Rain fell.", [Entity(0, 4, "WEATHER")])], "more.jsonl")
+    run("train", "more.jsonl", "--threads=1", "-o", "whole", "--start-from=first")
+    run("export", "whole", "-o", "composed")
+    for name in ("first", "whole"):
+        shutil.rmtree(name)
+    Path("composed.json").write_text(json.dumps(composed_answers(), indent=1))
+
+
+def store_project():
+    with serving(project_job(Path("project"), DOCUMENTS[:1])) as server:
+        key = ask(server, "open")["passage"]["key"]
+        ask(server, "accept", key=key, marks=[{"start": 12, "end": 16, "label": "Ship"}])
+
+
 def store_unfinished_run():
     arguments = training("unfinished", "--set=training.checkpoint_seconds=0")
     step, steps = Learner.step, iter(range(50))
@@ -137,5 +173,7 @@ if __name__ == "__main__":
     with TemporaryDirectory() as folder, chdir(folder):
         nestner.write(DOCUMENTS, "data.jsonl")
         store_models()
+        store_composed_model()
+        store_project()
         store_unfinished_run()
         shutil.make_archive(str(archive), "zip")

@@ -10,11 +10,14 @@ from compatibility.stored_files import (
     DATA,
     DOCUMENTS,
     FINDINGS,
+    RELATED,
     WITH_WEIGHTS,
     answers,
+    composed_answers,
     findings_answers,
     training,
 )
+from labelling.running import ask, project_job, serving
 
 import nestner
 from nestner.storage.folder import FORMAT_VERSION, read_spec
@@ -95,3 +98,24 @@ def test_pieces_and_attributes_mean_what_they_meant(tmp_path, monkeypatch):
     assert [[(e, e.attributes) for e in d.entities] for d in nestner.read("findings.jsonl")] == [
         [(e, e.attributes) for e in d.entities] for d in FINDINGS
     ]
+
+
+@pytest.fixture
+def in_format_3(tmp_path, monkeypatch):
+    shutil.unpack_archive(ARCHIVES / "format-3.zip", tmp_path)
+    monkeypatch.chdir(tmp_path)
+
+
+def test_relations_ids_steps_and_kept_networks_mean_what_they_meant(in_format_3):
+    before = json.loads(Path("composed.json").read_text())
+    assert all(any(part in key for key in before) for part in (" in ", "Q585", "Negated"))
+    assert composed_answers() == pytest.approx(before, abs=0.002)
+    first = nestner.read("related.jsonl")[0]
+    assert (first.links, first.entities[1].concepts[0].id) == (RELATED[0].links, "Q585")
+
+
+def test_a_labelling_project_goes_on(in_format_3):
+    with serving(project_job(Path("project"), DOCUMENTS[:1])) as server:
+        opened = ask(server, "open")
+        assert (opened["passage"], opened["status"]["counts"]) == (None, [1, 0])
+        assert ask(server, "back")["passage"]["marks"][0]["start"] == 12
