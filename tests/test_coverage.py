@@ -46,7 +46,7 @@ def test_a_span_is_covered_if_each_of_its_characters_is(seed):
     for start in range(24):
         for end in range(start + 1, 25):
             assert coverage.has_span(start, end) == characters.issuperset(range(start, end))
-    (example,), _ = examples_of([Document("," * 24, annotated=coverage)], Config(), 48)
+    (example,) = examples_of([Document("," * 24, annotated=coverage)], Config(), 48).examples
     unknown = {n for start, end, _ in example.unannotated for n in range(start, end)}
     assert unknown == set(range(24)) - characters
 

@@ -59,6 +59,8 @@ def check_python(source):
     for call in (node for node in ast.walk(tree) if isinstance(node, ast.Call)):
         owner, _, name = ast.unparse(call.func).rpartition(".")
         arguments = list(call.args)
+        if isinstance(call.func, ast.Call):
+            continue
         if owner == "nestner":
             function = getattr(nestner, name)
         elif "tagger" in (owner, owner or name):

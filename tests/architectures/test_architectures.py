@@ -75,7 +75,7 @@ class Trained:
         real = run.finish_run
 
         def finish_run(fit, *others):
-            spec, trainer = fit.spec, fit.trainer
+            spec, trainer = fit.plan.spec, fit.trainer
             inputs = trainer.store.inputs(spec.settings)[1]
             self.in_pytorch = unexported_model(spec, inputs, list(trainer.networks.values()))
             return real(fit, *others)

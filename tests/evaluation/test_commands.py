@@ -96,7 +96,7 @@ def test_reading_flags_reach_the_predictions_unless_they_have_their_own_format(c
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ([], "Add --pred FILE or -m MODEL"),
+        ([], "Add --pred FILE, -m MODEL"),
         (["--pred", "absent.jsonl"], "absent.jsonl"),
         (["--pred", "short.jsonl"], "short.jsonl: the counts of documents differ"),
         (["--pred", "flat.jsonl", "--report", "./flat.jsonl"], "would replace an input"),

@@ -22,7 +22,7 @@ def test_a_pipe_gets_json_lines_and_the_notice_goes_to_standard_error(cli):
     outcome = cli("predict", "--text", TEXT, "--text", "")
     assert records(outcome.out) == [to_record(nestner.load()(text)) for text in (TEXT, "")]
     assert "biomedical" in outcome.err
-    assert "nestner train" in outcome.err
+    assert "-m english" in outcome.err
 
 
 def test_a_terminal_gets_a_coloured_drawing():

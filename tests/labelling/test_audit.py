@@ -2,9 +2,8 @@
 
 import csv
 import io
-from collections import Counter
+from collections import defaultdict
 from functools import partial
-from random import Random
 
 import pytest
 from labelling.running import ask, serving
@@ -95,25 +94,18 @@ def test_no_text_is_predicted_by_a_model_that_trained_on_it(monkeypatch, is_one_
 
 def test_the_command_finds_removed_entities_and_replaces_nothing(cli, tmp_path):
     gold = nestner.read(TRAIN)[:150]
-    counts = Counter(entity.text for each in gold for entity in each.entities)
-    usual = [
-        n for n, each in enumerate(gold) if each.entities and counts[each.entities[0].text] > 3
-    ]
-    spoilt = Random(0).sample(usual, 5)
-    lost = {(n + 1, gold[n].entities[0].start, gold[n].entities[0].end) for n in spoilt}
-    for n in spoilt:
-        gold[n] = gold[n].with_entities(gold[n].entities[1:])
+    places = defaultdict(list)
+    for n, entity in ((n, entity) for n, each in enumerate(gold) for entity in each.entities):
+        places[entity.text, entity.label].append((n, entity))
+    # One use of each of the commonest strings: a mistake that is made consistently cannot be found.
+    removed = [own[0] for own in sorted(places.values(), key=len)[-5:]]
+    lost = {(n + 1, entity.start, entity.end) for n, entity in removed}
+    for n, entity in removed:
+        gold[n] = gold[n].with_entities(set(gold[n].entities) - {entity})
     nestner.write(gold, data := tmp_path / "data.jsonl")
     command = ("audit", data, "-o", table := tmp_path / "suspects.csv", "--folds=2", "--threads=1")
-    assert (
-        cli(
-            *command,
-            "-n",
-            10,
-            *assignments(TINY | {"training.batch_tokens": 100, "training.epochs": 5}),
-        ).code
-        == 0
-    )
+    settings = TINY | {"training.batch_tokens": 100, "training.epochs": 12}
+    assert cli(*command, "-n", 10, *assignments(settings)).code == 0
     rows = list(csv.DictReader(io.StringIO(table.read_text("utf-8-sig"))))
     found = {tuple(int(row[name]) for name in ("document_number", "start", "end")) for row in rows}
     assert len(found & lost) >= 4

@@ -193,7 +193,9 @@ def test_a_mixed_folder_keeps_its_recall_in_the_next_run_too(tmp_path, first):
     tagger = train(tmp_path, older + newer, 6, newer[::3], start_from=first)
     scores = [e.score for d in tagger.pipe(newer, labels=["Drug"]) for e in d.entities]
     assert len(scores) > 0.8 * len(newer)
-    assert "aspirin" not in negatives(plan_for(tmp_path, older + newer), "Drug", "She has aspirin")
+    # The older documents still do not teach its absence: the model marks it in them.
+    lessons = plan_for(tmp_path, older + newer).corpus.lessons[: len(older)]
+    assert sum(e.label == "Drug" for each in lessons for e in each.entities) > 0.7 * len(older)
 
 
 def test_old_entities_are_negatives_unless_the_new_label_is_a_kind_of_theirs():
