@@ -118,6 +118,8 @@ def test_the_quick_signs_miss_nothing_and_tokens_stay_in_order(text):
         "Name: Nora Quist\nEmployer: Siemens\nCity: Leeds",
         "Customers:\n1. Google\n2. Microsoft\n3. Siemens",
         "Harlow Analytics Inc.\nBrightwater Holdings\nBank of Oslo Ltd.",
+        "West Virginia Intercollegiate Athletic Conference\nNCAA Division II\n"
+        "National Aerospace Education Center of the Northern Region\nBridgeport",
         "chest pain on exertion\nshortness of breath\nswelling of the ankles",
         "- a long item that goes on and on, for more than fifty letters\n" * 3,
         "Reason: a long field that goes on and on, for more than fifty letters\n" * 3,

@@ -21,7 +21,7 @@ _ITEM = re.compile(r"[^\S\n\r]*+(?:[•◦▪●○■□☐☑☒‣·|]|(?:[-*
 _FIELD = re.compile(r"[^\S\n\r]*+[*_]*+[^\W\d_][^\n\r:.,;]{0,40}+:[*_]*+(?!\S)")
 _SENTENCE_END = re.compile(r"""[.!?؟।](?<!\d\.)(?<!\b\w\.)["'”’)]*+(?!\S)|[。！？]""")
 
-# Narrower lines may well be a list, so they count as wrapped only if they read as sentences.
+# Wrapped lines have sentences or small words. Narrower ones may well be a list, and need both.
 _NARROW_WRAP = 50
 # Nobody wraps text to more columns than this.
 _WIDEST_WRAP = 160
@@ -49,6 +49,12 @@ def deliberate_breaks(text: str, start: int, end: int, rules: int = LATEST_RULES
         return
     nearby = deque([(0, 0, 0)] * (2 * _NEIGHBOURS), maxlen=2 * _NEIGHBOURS + 1)
     has_sentences = cache(lambda: _SENTENCE_END.search(text, start, end) is not None)
+
+    def reads_as_prose(width: int) -> bool:
+        if width < _NARROW_WRAP:
+            return has_sentences() and _are_mostly_small_words(text, nearby)
+        return has_sentences() or _are_mostly_small_words(text, nearby)
+
     for line in chain(_lines(text, start, end), [(0, 0, 0)] * _NEIGHBOURS):
         nearby.append(line)
         length, line_start, next_start = nearby[_NEIGHBOURS]
@@ -62,9 +68,7 @@ def deliberate_breaks(text: str, start: int, end: int, rules: int = LATEST_RULES
             is_ended = False
         elif rules >= LAYOUT and not is_ended:
             is_ended = _starts_item(text, line_start, next_start, end) or (
-                width < _NARROW_WRAP
-                and text[line_start + length - 1] not in "-‐"
-                and not (has_sentences() and _are_mostly_small_words(text, nearby))
+                text[line_start + length - 1] not in "-‐" and not reads_as_prose(width)
             )
         if is_ended:
             yield next_start
