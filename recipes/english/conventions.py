@@ -6,11 +6,8 @@ A name has no title, leading article or possessive. An adjective such as "French
 import calendar
 import re
 import sys
-from collections import Counter
-from collections.abc import Iterator
 from dataclasses import replace
 from fnmatch import fnmatch
-from functools import cache
 from pathlib import Path
 
 import nestner
@@ -21,7 +18,7 @@ from harness import split_path
 
 NAMES = ("PER", "ORG", "LOC")
 THINGS = ("WORK", "EVENT", "PRODUCT")
-# A name of some other kind. Only the teacher learns it.
+# A name of some other kind.
 OTHER = "MISC"
 
 # The first pattern that fits gives the label, and an entity with none is dropped.
@@ -33,6 +30,8 @@ LABELS = {
         "product-*": "PRODUCT", "*": OTHER,
     },
     "gum": {"person": "PER", "organization": "ORG", "place": "LOC"},
+    "re3d": {"Person": "PER", "Organisation": "ORG", "Location": "LOC"},
+    "litbank": {"PER": "PER", "ORG": "ORG", "GPE": "LOC", "LOC": "LOC", "FAC": "LOC"},
     "btc": {"PER": "PER", "ORG": "ORG", "LOC": "LOC"},
     "wnut17": {
         "person": "PER", "location": "LOC", "group": "ORG", "corporation": "ORG",
@@ -48,7 +47,6 @@ LABELS = {
 LOOKED_FOR = {
     "re-docred": (*NAMES, "DATE", OTHER),
     "few-nerd": (*NAMES, *THINGS),
-    "gum": NAMES,
     "btc": NAMES,
     "wnut17": (*NAMES, "WORK", "PRODUCT"),
     "multiconer2": (*NAMES, "WORK"),
@@ -68,9 +66,12 @@ _ADJECTIVE = re.compile(
 _RELIGION = re.compile(r"Islam|Christian(s|ity)?|Jewish|\w+ism|(Roman )?Catholics?|Muslims?")
 _TITLE = re.compile(
     r"((Mr|Mrs|Ms|Miss|Dr|Prof|Professor|Sir|President|Prime Minister|PM|Senator|Sen|Governor"
-    r"|Gov|Mayor|General|Captain|Pope|King|Queen|Prince|Princess) ?\.? )+(?=[A-Z])"
+    r"|Gov|Mayor|General|Captain|Pope|King|Queen|Prince|Princess|Doctor|Lady|Lord|Aunt|Uncle"
+    r"|Colonel|Major|Madame|Monsieur|Father|Brother|Sister|Master|Judge|Rev|Foreign Minister)"
+    r" ?\.? )+(?=[A-Z])"
 )
-_WORD = re.compile(r"\S+")
+_MORE_THAN_A_NAME = re.compile(r" of |,|Minister|Secretary|^(Mr|Mrs|Dr)\.?$")
+_LISTED_PLACE = re.compile(r"[^,\s](?:[^,]*[^,\s])?")
 _POSSESSIVE = re.compile(r" ?['’]s?$")
 _PARTICLES = "of|the|for|and|de|la|von|van|der|da|di|du|del|al|bin|on|&|-|\\."
 _PLAIN_NAME = re.compile(rf"\b[^\Wa-z]\S*( ({_PARTICLES}|[^\Wa-z]\S*)(?!\S))*")
@@ -81,8 +82,9 @@ _CAPITALISED = re.compile(r"(?<!\w)[^\W\d_a-z]\w*")
 def corpus(name: str, split: str) -> list[Document]:
     kind = name.partition("/")[0]
     documents = nestner.read(split_path(name, split))
-    if kind == "gum":
-        return [_from_mentions(document) for document in documents]
+    if kind in ("gum", "re3d", "litbank"):
+        common = {word for each in documents for word in each.text.split() if word.islower()}
+        return [_from_mentions(document, kind, common) for document in documents]
     if kind == "btc":
         # Such tweets have their tags on the wrong tokens.
         documents = [d for d in documents if all(re.search(r"[\w@#]", e.text) for e in d.entities)]
@@ -94,42 +96,14 @@ def _renamed(document: Document, kind: str) -> Document:
     # The same length, so that no offset moves.
     text = document.text.replace("``", '" ').replace("''", '" ')
     names = list(filter(None, (_name(text, each, kind) for each in document.entities)))
-    names += [place for name in names for place in _places_inside(text, name)]
+    # "Leeds, England" is two places.
+    places = [each for each in names if each.label == "LOC"]
+    parts = (part for each in places for part in _LISTED_PLACE.finditer(text, each.start, each.end))
+    names = [e for e in names if e.label != "LOC"] + [Entity(*p.span(), "LOC") for p in parts]
     return Document(text, names, annotated=Coverage(LOOKED_FOR[kind], flat=True))
 
 
-def _places_inside(text: str, name: Entity) -> Iterator[Entity]:
-    """A flat corpus would teach that "Oslo" is no place in "Oslo Airport"."""
-    places = _towns_and_countries()
-    if name.label not in ("LOC", "ORG", "EVENT") or text[name.start : name.end].lower() in places:
-        return
-    words = [word.span() for word in _WORD.finditer(text, name.start, name.end)]
-    while words:
-        start = words[0][0]
-        ends = [end for _, end in words if text[start:end].lower() in places]
-        if ends:
-            yield Entity(start, ends[-1], "LOC")
-        words = [word for word in words[1:] if not ends or word[0] > ends[-1]]
-
-
-@cache
-def _towns_and_countries() -> set[str]:
-    """In lower case. A string counts if it is marked so more often than it is anything else."""
-    documents = nestner.read(split_path("few-nerd/a", "train"))
-    marked = Counter(
-        e.text.lower()
-        for document in documents
-        for e in document.entities
-        if e.label == "location-GPE" and not _is_adjective(e.text.title())
-    )
-    otherwise = Counter(w for each in documents for w in each.text.split() if w.islower())
-    for document in nestner.read(split_path("re-docred", "train")) + documents:
-        people = (e.text for e in document.entities if e.label.startswith(("PER", "person")))
-        otherwise.update(word for name in people for word in name.lower().split())
-    return {name for name, count in marked.items() if count > otherwise[name] and len(name) > 1}
-
-
-def _is_adjective(written: str) -> bool:
+def is_adjective(written: str) -> bool:
     return bool(_ADJECTIVE.fullmatch(written)) and written not in _PLACES_LIKE_ADJECTIVES.split()
 
 
@@ -137,8 +111,8 @@ def _name(text: str, entity: Entity, kind: str) -> Entity | None:
     label = next((new for old, new in LABELS[kind].items() if fnmatch(entity.label, old)), None)
     start, end = entity.start, entity.end
     written = text[start:end]
-    is_adjective = label == "LOC" and _is_adjective(written)
-    if is_adjective or (label == "ORG" and _RELIGION.fullmatch(written)):
+    is_nationality = label == "LOC" and is_adjective(written)
+    if is_nationality or (label == "ORG" and _RELIGION.fullmatch(written)):
         label = OTHER if OTHER in LABELS[kind].values() else None
     if label in NAMES:
         opening = (label == "PER" and _TITLE.match(written)) or re.match("[#@] ?|the ", written)
@@ -147,21 +121,27 @@ def _name(text: str, entity: Entity, kind: str) -> Entity | None:
     return Entity(start, end, label) if label and re.search(r"\w", text[start:end]) else None
 
 
-def _from_mentions(document: Document) -> Document:
-    """GUM marks whole noun phrases. One that is more than a plain name is left unknown."""
-    text, entities, unknown = document.text, [], []
+def _from_mentions(document: Document, kind: str, common: set[str]) -> Document:
+    """These corpora mark whole noun phrases. One that is more than a plain name is left unknown.
+
+    Only GUM says which are names. In the others, a `common` word such as "Mother" is none.
+    """
+    text, entities, unknown = document.text, set(), []
     for mention in document.entities:
-        if (mention.meta or {}).get("mention") == "name" and (name := _name(text, mention, "gum")):
-            start = name.start + len("The ") * text.startswith("The ", name.start)
-            plain = _PLAIN_NAME.fullmatch(text, start, name.end)
-            if (
-                plain
-                and " and " not in plain[0]
-                and not (name.label == "PER" and " of " in plain[0])
-            ):
-                entities.append(Entity(start, name.end, name.label))
-            else:
-                unknown += [run.span() for run in _PLAIN_NAME.finditer(text, start, name.end)]
+        is_name = (mention.meta or {}).get("mention", "name") == "name"
+        if not (is_name and (name := _name(text, mention, kind))):
+            continue
+        start = name.start + len("The ") * text.startswith("The ", name.start)
+        plain = _PLAIN_NAME.fullmatch(text, start, name.end)
+        if (
+            plain
+            and " and " not in plain[0]
+            and not (name.label == "PER" and _MORE_THAN_A_NAME.search(plain[0]))
+            and (kind == "gum" or not common.issuperset(plain[0].lower().split()))
+        ):
+            entities.add(Entity(start, name.end, name.label))
+        else:
+            unknown += [run.span() for run in _PLAIN_NAME.finditer(text, start, name.end)]
     unknown = [span for span in unknown if span not in {(e.start, e.end) for e in entities}]
     return Document(text, entities, annotated=Coverage(NAMES, _all_but(unknown, len(text))))
 
