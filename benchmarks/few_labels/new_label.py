@@ -5,7 +5,6 @@
 The cases differ in their training data:
 
     real        Few-NERD's sentences with ships, and no other label
-    invented    made-up names in a few frames, which show no other name
     corrected   the real sentences with what `english` finds, less whatever overlaps a ship
     mixed       those, and 100 older ones with only what `english` finds, whose ships are unmarked
 
@@ -19,17 +18,11 @@ from random import Random
 import nestner
 from benchmarks.accuracy.english import LABELS, comparable
 from benchmarks.harness import points, split_path
-from nestner import Document, Entity
+from nestner import Entity
 from nestner.config.keys import parse_assignment
 
-CASES = ("real", "invented", "corrected", "mixed")
+CASES = ("real", "corrected", "mixed")
 SENTENCES, DEV_SENTENCES = 100, 30
-_FRAMES = (
-    *("The {} left port at dawn.", "{} was sold last year.", "They went aboard {} in the rain."),
-    *("A storm delayed the {}.", "The crew of {} asked for help.", "{} arrived on time."),
-)
-_FIRST_WORDS = "Northern Silver Royal Ocean Polar Golden Atlantic Morning Baltic Grand Lady Saint"
-_LAST_WORDS = "Star Spirit Pioneer Explorer Dawn Trader Princess Venture Falcon Harmony Clara Wind"
 
 
 def with_ships(split):
@@ -40,14 +33,6 @@ def with_ships(split):
         for each in nestner.read(split_path("few-nerd/a", split))
     )
     return [each for each in documents if each.entities]
-
-
-def invented(count, random):
-    for _ in range(count):
-        name = f"{random.choice(_FIRST_WORDS.split())} {random.choice(_LAST_WORDS.split())}"
-        frame = random.choice(_FRAMES)
-        start = frame.index("{")
-        yield Document(frame.format(name), [Entity(start, start + len(name), "SHIP")])
 
 
 def corrected(documents, english):
@@ -63,7 +48,7 @@ def corrected(documents, english):
 def data_of(case, ships, english):
     """Train and dev."""
     size = SENTENCES + DEV_SENTENCES
-    documents = list(invented(size, Random(0))) if case == "invented" else ships[:size]
+    documents = ships[:size]
     if case in ("corrected", "mixed"):
         documents = list(corrected(documents, english))
     older = list(english.pipe(ships[size : size + SENTENCES])) if case == "mixed" else []
@@ -95,9 +80,8 @@ def main():
     )
     ships = with_ships("train")
     Random(0).shuffle(ships)
-    # Few-NERD's own dev and test sets have too few ships, so the rest of its train set scores them.
-    rest = ships[2 * SENTENCES + DEV_SENTENCES :]
-    unseen = rest[given.split == "test" :: 2]
+    # Few-NERD has few ships, so what is left of its training set scores them too.
+    unseen = ships[2 * SENTENCES + DEV_SENTENCES :] + with_ships(given.split)
     print("| Data | Old labels, F1 | Old names called ships | Ships: precision | Recall |")
     print(f"| none | {' | '.join(on_other_text(english, other))} | | |", flush=True)
     for case in given.cases:

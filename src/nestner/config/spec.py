@@ -21,10 +21,11 @@ class Curve(Struct, frozen=True):
 
 class Scope(Struct, frozen=True):
     """The labels that one member of a model answers for, and the parts of its tasks that it
-    answers for whatever the label."""
+    answers for whatever the label. On the `shared` labels it has a say beside a newer member."""
 
     labels: tuple[str, ...]
     tasks: dict[str, dict[str, Any]] = {}
+    shared: tuple[str, ...] = ()
 
 
 class ModelSpec(Struct, frozen=True, kw_only=True):

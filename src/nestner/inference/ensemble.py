@@ -19,7 +19,7 @@ from nestner.tasks.task import Answers
 from nestner.version import __version__
 
 # A member's score below this counts as 0. Fixed, so that no score depends on the threshold.
-_MEMBER_FLOOR = 0.01
+MEMBER_FLOOR = 0.01
 
 
 class Ensemble:
@@ -50,7 +50,7 @@ class _Vote:
         votes: dict[tuple[str, tuple[int, int, int], tuple[Span, ...]], dict[int, float]] = {}
         for member, batch in enumerate(self._batches):
             # Two networks of one member may find the same span. The better comes last.
-            for label, span in sorted(batch.spans(_MEMBER_FLOOR), key=lambda pair: pair[1].score):
+            for label, span in sorted(batch.spans(MEMBER_FLOOR), key=lambda pair: pair[1].score):
                 votes.setdefault((label, span[:3], span.gaps), {})[member] = span.score
         kept = []
         for (label, place, gaps), scores in votes.items():

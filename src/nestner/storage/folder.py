@@ -154,6 +154,8 @@ def _check_labels(spec: ModelSpec) -> None:
     in_scopes = sorted(label for scope in spec.scopes for label in scope.labels)
     if spec.scopes and (len(spec.scopes), in_scopes) != (len(spec.members), sorted(spec.labels)):
         raise ValueError("its scopes do not match its members and labels")
+    if any(set(scope.shared) - (set(spec.labels) - set(scope.labels)) for scope in spec.scopes):
+        raise ValueError("its scopes share a label that no other member has")
     for member in spec.members:
         _check_labels(member)
 

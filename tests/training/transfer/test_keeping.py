@@ -3,9 +3,11 @@
 import json
 import logging
 import shutil
+from collections import Counter
 from dataclasses import replace
 
 import pytest
+from msgspec import structs
 from tiny import TINY
 from toy_findings import findings
 
@@ -13,7 +15,9 @@ import nestner
 from nestner import Document, Entity, NestnerError
 from nestner.architectures.presets import resolve
 from nestner.export import quantization
-from nestner.storage.folder import read_spec
+from nestner.inference.model import exported_model
+from nestner.inference.pipeline import annotate
+from nestner.storage.folder import files_of, read_model, read_spec
 from nestner.training.data.corpus import prepare
 from nestner.training.data.targets import targets_of
 from nestner.training.plan import make_plan
@@ -224,3 +228,40 @@ def test_one_network_can_learn_it_all(tmp_path, first):
     assert tagger.labels == ("Drug", *OLD)
     assert not read_spec(tmp_path).members
     assert open_source(None, tmp_path).settings.training.keep_network
+
+
+def test_a_new_label_leaves_the_answers_of_english_as_they_were(tmp_path):
+    text = "Ada Wells met Ahab at the Bank of Oslo. Wells left, and Ahab sailed to Ford."
+    english = nestner.load("english")
+    tagger = train(tmp_path, prescriptions(), 1, start_from="english")
+    before, after = (each(text, labels=english.labels).entities for each in (english, tagger))
+    assert [(e, e.score) for e in after] == [(e, e.score) for e in before]
+
+
+def test_a_label_that_the_data_mostly_confirms_is_scored_by_both_networks(tmp_path, first):
+    confirming = [each for each in findings(40, 5) if not any(e.fragments for e in each.entities)]
+    data = [d.with_entities(e for e in d.entities if e.label == "Site") for d in confirming]
+    data += [marked("Stop the aspirin in left lung.", Drug="aspirin", Site="left lung")] * 2
+    tagger = train(tmp_path / "both", data, 1, start_from=first)
+    spec, files = read_model(tmp_path / "both")
+    assert [each.shared for each in spec.scopes] == [(), ("Site",)]
+
+    def scores(model):
+        found = annotate(OTHER_TEXT, model, 0.01, 1)
+        spans = ((n, e) for n, d in enumerate(found) for e in d.entities if not e.fragments)
+        return Counter({(n, e): e.score for n, e in spans if e.label == "Site"})
+
+    def without_steps(spec, files):
+        return exported_model(structs.replace(spec, steps={}), files)
+
+    members = (without_steps(p.spec, files_of(p.prefix, files)) for p in spec.member_parts())
+    new, old = map(scores, members)
+    means = {key: 0.55 * new[key] + 0.45 * old[key] for key in new | old}
+    expected = {key: mean for key, mean in means.items() if mean >= 0.01}
+    assert scores(without_steps(spec, files)) == pytest.approx(expected, abs=1e-4)
+    assert "Drug" in tagger.labels
+    more = [*data, marked("Take two.", Dose="two")]
+    train(tmp_path / "again", more, 1, start_from=tmp_path / "both")
+    assert "Site" in read_spec(tmp_path / "again").scopes[-1].shared
+    train(tmp_path / "other", prescriptions("Dose"), 1, start_from=tmp_path / "both")
+    assert answers(tmp_path / "other") == answers(tmp_path / "both")

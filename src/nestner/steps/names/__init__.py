@@ -5,8 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from math import sqrt
 
+from nestner.config.settings import Config
+from nestner.config.spec import ModelSpec
 from nestner.document import Document, Entity, Span
-from nestner.steps.step import Step
+from nestner.steps.step import Options, Step
 
 # Each label's score for one stretch of text.
 _Scores = dict[str, float]
@@ -58,6 +60,25 @@ class Names(Step):
             label, score = _decided(scores, means.get(strings.get((start, end), ""), scores))
             kept.append(Entity(start, end, label, round(score, 5), text=text[start:end]))
         return document.with_entities(kept)
+
+    @classmethod
+    def planned(
+        cls,
+        config: Config,
+        gold: Sequence[Document],
+        labels: Sequence[str],
+        earlier: ModelSpec | None,
+    ) -> Options | None:
+        """A run keeps the earlier model's rivals, unless the gold gives one span two of them."""
+        if cls.name in config.steps or not (earlier and cls.name in earlier.steps):
+            return super().planned(config, gold, labels, earlier)
+        options = earlier.steps[cls.name]
+        rivals = [label for label in options["rivals"] if label in labels]
+        for document in gold:
+            spans = [(e.start, e.end) for e in document.entities if e.label in rivals]
+            if len(set(spans)) < len(spans):
+                return None
+        return {**options, "rivals": rivals} if rivals else None
 
     def limits(self) -> list[str]:
         return ["A name's label and score also depend on its other uses in the document."]

@@ -25,6 +25,8 @@ from nestner.training.transfer.source_model import SourceModel
 _LOWEST_SCORE = 0.05
 # Below this F1 against the earlier model, the data means something else by a label.
 _LEAST_AGREEMENT_TO_REPLAY = 0.5
+# From this F1, the data mostly confirms a label.
+_LEAST_AGREEMENT_TO_SHARE = 0.8
 
 
 @dataclass(frozen=True)
@@ -47,20 +49,24 @@ def keep_known(
     known = earlier.labels if training.keep_labels else ()
     absent = tuple(label for label in known if label not in corpus.labels)
     learned = {task.name for task in corpus.tasks}
+    new = set(corpus.labels) - set(earlier.labels)
+    is_soft = architecture_of(config).learns_soft_targets
+    # A few sentences that were labelled for a new label would narrow the old ones to their text.
+    confirmed = [n for n in known if agreement.get(n, 0) >= _LEAST_AGREEMENT_TO_SHARE]
+    confirmed = confirmed if new and is_soft else []
     networks = []
     if known and training.keep_network and not is_student:
-        networks = kept_networks(source, absent, learned, corpus.train)
+        networks = kept_networks(source, absent, confirmed, learned, corpus.train)
     if networks and not any(task.has_answers for task in tasks_of(earlier)):
         # A network that stays in any case also keeps the labels that the data does not correct.
         # With attributes or relations, the data may correct those though the spans are right.
         uncorrected = [label for label in known if agreement.get(label) == 1]
-        networks = kept_networks(source, [*absent, *uncorrected], learned, corpus.train)
+        networks = kept_networks(source, [*absent, *uncorrected], confirmed, learned, corpus.train)
     _report(networks, absent, corpus.labels)
-    is_soft = architecture_of(config).learns_soft_targets
     if networks and not is_soft:
         # For the papers' models, each further label costs a network or restarts the head.
         known = ()
-    shared = shared_labels(corpus.train, found, set(corpus.labels) - set(earlier.labels))
+    shared = shared_labels(corpus.train, found, new)
     corpus = _with_answers(source, corpus, found, known, config)
     replay = replay_texts(training.replay_text if known and is_soft else "")
     agreed = [n for n in known if n in absent or agreement.get(n, 1) >= _LEAST_AGREEMENT_TO_REPLAY]
@@ -83,11 +89,14 @@ def _report(networks: Sequence[KeptNetwork], absent: Sequence[str], labels: Sequ
     if networks:
         kept = sorted(label for each in networks for label in each.labels)
         tasks = sorted({task.name for each in networks for task in each.tasks})
+        says = sorted(label for each in networks for label in each.shared)
+        parts = [*kept, *(f"the {name} that the data lacks" for name in tasks)]
+        parts += [f"nearly half of each score of {', '.join(says)}"] if says else []
         log.info(
             "The earlier network stays as it is, and answers for %s. The new one answers for %s. "
             "The model then runs %d networks: for one, set training.keep_network = false, or "
             "training.keep_labels = false.",
-            ", ".join([*kept, *(f"the {name} that the data lacks" for name in tasks)]),
+            ", ".join(parts),
             ", ".join(label for label in labels if label not in kept) or "no label",
             len(networks) + 1,
         )

@@ -21,27 +21,37 @@ class KeptNetwork(NamedTuple):
     files: dict[str, bytes]
     labels: tuple[str, ...]
     tasks: list[Task]
+    shared: tuple[str, ...]
 
 
 def kept_networks(
-    source: SourceModel, labels: Collection[str], tasks: Collection[str], train: Sequence[Document]
+    source: SourceModel,
+    labels: Collection[str],
+    shared: Collection[str],
+    tasks: Collection[str],
+    train: Sequence[Document],
 ) -> list[KeptNetwork]:
     """Those that still answer for one of `labels`, or for a part of one of `tasks` that the data
-    does not show. The newest comes first."""
+    does not show. The oldest that knew a `shared` label keeps a say on it. Newest first."""
     whole, kept = source.whole, list[KeptNetwork]()
     parts = whole.member_parts() or [Part("", whole)]
     newest, *older = whole.scopes or [Scope(whole.labels)]
     scopes = [Scope(newest.labels, source.spec.tasks), *older]
+    unshared = set(shared) - set(labels)
     for (prefix, spec), scope in zip(parts[::-1], scopes[::-1], strict=True):
         own = tuple(label for label in scope.labels if label in labels)
+        says = tuple(label for label in (*scope.labels, *scope.shared) if label in unshared)
+        unshared -= set(says)
+        says += tuple(label for label in scope.shared if label in labels)
         unshown = (task.unshown_in(train) for task in tasks_of(replace(spec, tasks=scope.tasks)))
         needed = [
             task
             for task in unshown
             if task is not None and task.name in tasks and not _any_covers(kept, task)
         ]
-        if own or needed:
-            kept.insert(0, KeptNetwork(spec, files_of(prefix, source.whole_files), own, needed))
+        if own or needed or says:
+            files = files_of(prefix, source.whole_files)
+            kept.insert(0, KeptNetwork(spec, files, own, needed, says))
     return kept
 
 
@@ -81,7 +91,7 @@ def with_kept_networks(
         ),
         scopes=(
             Scope(tuple(label for label in spec.labels if label not in kept_labels)),
-            *(Scope(each.labels, stored_tasks(each.tasks)) for each in kept),
+            *(Scope(each.labels, stored_tasks(each.tasks), each.shared) for each in kept),
         ),
     )
     owners = zip(whole.member_parts(), [files, *(each.files for each in kept)], strict=True)
