@@ -17,6 +17,7 @@ from labelling.running import ask, post, project_job, serving
 import nestner
 from nestner import Coverage, Document, Entity, NestnerError
 from nestner.labelling import learning
+from nestner.labelling.collection import context_of
 
 WORDS = ["brig", "cook", "rain", "wind", "rope"]
 TEXTS = [Document(f"On day {n} we saw a {WORDS[n % 5]}.", id=str(n)) for n in range(60)]
@@ -176,3 +177,9 @@ def test_with_the_base_install_a_model_suggests_and_a_kill_loses_and_leaves_noth
         process.stderr.read()
     assert children
     assert nestner.read(tmp_path / "p/train.jsonl")[0].entities
+
+
+def test_the_context_of_a_passage_has_whole_words():
+    before, after = context_of("Dunkirk " * 100, 403, 410)
+    assert (before[:10], after[-10:]) == ("… Dunkirk ", " Dunkirk …")
+    assert context_of("a b c", 2, 3) == ("a ", " c")

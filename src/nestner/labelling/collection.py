@@ -1,6 +1,7 @@
 """All the passages of the texts, in a nameless file, where they can be searched."""
 
 import pickle
+import re
 import sqlite3
 from collections import Counter
 from collections.abc import Container, Iterable, Iterator, Mapping
@@ -103,6 +104,14 @@ def entries_of(documents: Iterable[Document], words: int, but: set[int]) -> Iter
         for start, end in spans if wording_key(text) not in but else ():
             passage = document if len(spans) == 1 else part_of(document, start, end)
             if not is_labelled(passage, but):
-                yield Entry(
-                    passage, text[max(0, start - _CONTEXT) : start], text[end : end + _CONTEXT]
-                )
+                yield Entry(passage, *context_of(text, start, end))
+
+
+def context_of(text: str, start: int, end: int) -> tuple[str, str]:
+    """The text on either side of a passage, without a word that the limit cuts."""
+    before, after = text[max(0, start - _CONTEXT) : start], text[end : end + _CONTEXT]
+    if start > _CONTEXT:
+        before = "…" + re.sub(r"^\S{1,30}\s", " ", before)
+    if end + _CONTEXT < len(text):
+        after = re.sub(r"\s\S{1,30}\Z", " ", after) + "…"
+    return before, after

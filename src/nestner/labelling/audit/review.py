@@ -11,13 +11,12 @@ from nestner.errors import NestnerError
 from nestner.inference.picking import wording_key
 from nestner.labelling.audit.suspects import Suspect
 from nestner.labelling.audit.table import suggestion_of
+from nestner.labelling.collection import context_of
 from nestner.labelling.job import Job, Seek, Shown, mark_of
 from nestner.labelling.progress import Mark, Progress
 from nestner.labelling.project import DocumentFile
 from nestner.text.passages import part_of, passage_spans, shifted
 from nestner.views.captions import quoted
-
-_CONTEXT = 200
 
 
 class Review(Job):
@@ -63,6 +62,7 @@ class Review(Job):
             proposal.append(
                 Mark(new.start, new.end, new.label, earlier.attributes, was=earlier.was)
             )
+        before, after = context_of(text, start, end)
         about = f"“{quoted(old)}” is marked as {old.label}. " if old else ""
         return Shown(
             text[start:end],
@@ -70,8 +70,8 @@ class Review(Job):
             is_accepted=self.progress.decided.get(key, False),
             place=f"{document.id or f'Document {suspect.document + 1}'}, at {suspect.span[0]:,}",
             note=f"{suspect.kind.capitalize()}? {about}{suggestion_of(suspect)}.",
-            before=text[max(0, start - _CONTEXT) : start],
-            after=text[end : end + _CONTEXT],
+            before=before,
+            after=after,
             proposal=proposal,
             focus=(suspect.span[0] - start, suspect.span[1] - start),
         )
