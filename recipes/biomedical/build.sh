@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Rebuilds the bundled model `biomedical`:  NESTNER_CORPORA=FOLDER recipes/biomedical/build.sh WORK
-# It takes about 80 minutes of one core with bfloat16. Repeated, it skips the steps that are done.
+# It takes about 110 minutes of one core. Repeated, it skips the steps that are done.
 set -euo pipefail
 
 work=${1:?name a folder to work in}

@@ -120,7 +120,7 @@ def test_memory_is_flat_on_a_stream_of_unseen_words(tagger):
         (lambda tagger: tagger.pipe("one text"), "many texts"),
         (lambda tagger: tagger(None), "must be a str, not NoneType"),
         (lambda tagger: tagger("a", threshold=float("nan")), "from 0 to 1"),
-        (lambda _: nestner.load("gennia"), "bundled model: english, genia"),
+        (lambda _: nestner.load("gennia"), "bundled model: biomedical, english, genia"),
         (lambda _: nestner.load(threads=0), "1 or more"),
         (lambda _: nestner.load(revision="v1"), "only to a model on the Hugging Face Hub"),
     ],
@@ -190,6 +190,17 @@ def test_a_folder_named_like_a_bundled_model_is_not_passed_over(folder, monkeypa
     ("model", "text", "expected"),
     [
         (
+            "biomedical",
+            "We gave cisplatin to mice with lung cancer, and measured p53.",
+            {
+                ("cisplatin", "Chemical"),
+                ("mice", "Species"),
+                ("lung cancer", "Disease"),
+                ("lung", "Anatomy"),
+                ("p53", "Gene"),
+            },
+        ),
+        (
             "english",
             "Ada Lovelace joined the Bank of Oslo in March 1843.",
             {
@@ -218,7 +229,18 @@ def test_the_other_bundled_models_find_nested_names(model, text, expected):
         assert found == expected
 
 
-def test_the_bundled_models_fit_in_40_megabytes():
+def test_the_biomedical_model_negates_and_links_what_it_learned(tmp_path):
+    vocabulary = tmp_path / "names.tsv"
+    vocabulary.write_text("Neoplasms\tDisease\tMESH:D009369\n", encoding="utf-8")
+    tagger = nestner.load("biomedical", link=vocabulary)
+    (tumour,) = tagger("The patient had no tumor.", labels=["Disease"]).entities
+    assert tumour.attributes == {"Negated": True}
+    assert tumour.concepts[0].name == "Neoplasms"
+    assert "seen no clinical notes" in (locate("biomedical") / "README.md").read_text("utf-8")
+
+
+def test_the_bundled_models_fit_in_50_megabytes():
     files = (Path(nestner.__file__).parent / "bundled").rglob("*.*")
-    assert 1e6 < sum(file.stat().st_size for file in files) <= 40e6
+    assert 1e6 < sum(file.stat().st_size for file in files) <= 50e6
+    assert sum(file.stat().st_size for file in locate("biomedical").iterdir()) <= 10e6
     assert sum(file.stat().st_size for file in locate("english").iterdir()) <= 15e6

@@ -57,7 +57,7 @@ def test_a_bundled_model_is_continued_twice_with_no_download(tmp_path, monkeypat
     assert "It ships with nestner" not in card
 
 
-@pytest.mark.parametrize("name", ["genia", "germeval"])
+@pytest.mark.parametrize("name", ["biomedical", "genia", "germeval"])
 def test_each_bundled_model_has_all_its_weights(tmp_path, texts, name):
     wanted = nestner.load(name)(f"{texts[0]} Petra Lindner flog nach Berlin.")
     given = {"start_from": name, "settings": STILL, "epochs": 1, "threads": 1}
