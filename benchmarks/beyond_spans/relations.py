@@ -21,8 +21,7 @@ ACCURATE = "--preset=accurate --encoder="
 RUNS = {
     "conll04": f"conll04 {ACCURATE}FacebookAI/roberta-base",
     "scierc": f"scierc {ACCURATE}sentence-transformers/allenai-specter",
-    "bionne-r": "bionne-r --epochs=30",
-    "bionne-r-plain": "bionne-r --epochs=30",
+    "bionne-r": f"bionne-r {ACCURATE}sentence-transformers/allenai-specter",
     "chia-relations": "chia-relations --epochs=6",
     "chia-relations-plain": "chia-relations --epochs=6",
     "drugprot": "drugprot --epochs=3",
