@@ -142,7 +142,8 @@ def test_continuing_starts_where_the_model_ended(tmp_path, request, preset):
 
 def test_a_new_label_moves_the_old_ones_rows_with_them(tmp_path, of_two_labels):
     first = of_two_labels("fast")
-    second = trained(tmp_path / "second", start_from=first, settings=STILL, epochs=1)
+    settings = STILL | {"training.keep_network": False}
+    second = trained(tmp_path / "second", start_from=first, settings=settings, epochs=1)
     assert nestner.load(second).labels == ("ABBR", "BODY", "DRUG", "PROBLEM", "TEST")
     curves = [read_spec(model).calibration for model in (first, second)]
     after = scores(second, 0.0)
