@@ -13,6 +13,7 @@ from pathlib import Path
 
 import nestner
 from benchmarks.harness import NESTNER, measure, points, split_path
+from nestner.evaluation.api import compare
 from nestner.evaluation.relations import ALL, OVERLAPPING, relation_macro_f1
 from nestner.relations import Relation, relations_of, with_relations
 
@@ -154,7 +155,7 @@ def print_rows(run, work):
     print("Calibration error:", points(calibration_error(gold, found)))
     if (work / f"{run}-plain" / "config.json").exists():
         plain = trained(f"{run}-plain", work)
-        both = nestner.compare(gold, {"plain": plain.pipe(gold), run: found})
+        both = compare(gold, {"plain": plain.pipe(gold), run: found})
         print("Entities, against the plain model:", both.differences[run]["overall"])
         ratios = speed_ratios(tagger, plain, gold)
         print(f"Speed: {statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})")

@@ -127,7 +127,7 @@ def test_the_model_learns_without_the_test_is_scored_on_it_and_is_saved(tmp_path
     rounds = []
 
     def at_once(self, given):
-        rounds.append(given)
+        rounds.append(given := replace(given, pool=list(given.pool)))
         (done := Future()).set_result(
             (learning.run_round(replace(given, epochs=3)), nestner.load(given.model, threads=1))
         )

@@ -59,14 +59,17 @@ class Choice:
         phrases = telling_phrases(self._project.train.documents, seek.label)
         return iter(self._collection.with_phrases(phrases, self, _ALIKE))
 
-    def pool(self) -> list[Document]:
-        """The passages for a model to rate. In a large collection, each round gets others."""
+    def pool(self) -> Iterator[Document]:
+        """The passages for a model to rate. In a large collection, each round gets others.
+
+        They are chosen now and read later, so that the page does not wait for that.
+        """
         around = chain(self._collection.keys(self._pool_start), self._others())
         sample = list(islice(self._free(around), _POOL))
         self._pool_start = sample[-1] if sample else self._last_for_test
         alike = (key for label in self._labels for key in self.sought(Seek(label=label)))
         drafts = islice(self._free(self._drafts), _POOL)
-        return list(self._collection.passages(dict.fromkeys(chain(drafts, sample, alike))))
+        return self._collection.passages(dict.fromkeys(chain(drafts, sample, alike)))
 
     def _scarce(self) -> Iterator[int]:
         """Every other passage resembles those of a label that has too few."""

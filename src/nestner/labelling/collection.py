@@ -36,7 +36,8 @@ class Collection:
     """A passage's key comes from its wording, so each is here once, and their order is random."""
 
     def __init__(self, entries: Iterable[Entry]) -> None:
-        self._base = base = sqlite3.connect("", check_same_thread=False)
+        # Two threads read it at once, and must not share a statement.
+        self._base = base = sqlite3.connect("", check_same_thread=False, cached_statements=0)
         rows = (
             (
                 wording_key(text := entry.passage.text),

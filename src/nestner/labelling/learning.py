@@ -3,9 +3,9 @@
 import logging
 import os
 import signal
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from multiprocessing import get_context
 from multiprocessing.connection import Connection, wait
@@ -35,7 +35,7 @@ class Round:
     start_from: Path | None
     train: Sequence[Document]
     test: Sequence[Document]
-    pool: Sequence[Document]
+    pool: Iterable[Document]
     labels: Sequence[str]
     threads: int
     epochs: int | None = QUICK_EPOCHS
@@ -84,7 +84,7 @@ class Learner:
         )
         # After a failure, such as a lack of memory, the next round gets a new process.
         self._process = None
-        result = process.submit(run_round, given).result()
+        result = process.submit(run_round, replace(given, pool=list(given.pool))).result()
         self._process = process
         return result, Tagger(given.model, "", 1)
 

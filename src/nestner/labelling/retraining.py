@@ -1,7 +1,7 @@
 """When a project's model is trained, and what the page says about it."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future
 from dataclasses import replace
 from pathlib import Path
@@ -52,7 +52,7 @@ class Retraining:
             raise NestnerError(cause)
         self._wants_saving = True
 
-    def go_on(self, pool: Callable[[], list[Document]]) -> None:
+    def go_on(self, pool: Callable[[], Iterable[Document]]) -> None:
         """Take up a round that has finished, and start the next if it is due."""
         if self._running and self._running[1].done():
             self._take_up(*self._running)
