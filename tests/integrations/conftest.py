@@ -31,7 +31,9 @@ def cluster(tmp_path_factory):
     ray = pytest.importorskip("ray")
     from nestner.integrations import ray_cluster
 
+    # Ray writes a token there once for each process, so every module needs the same folder.
+    (home := tmp_path_factory.getbasetemp() / "ray-home").mkdir(exist_ok=True)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("HOME", str(tmp_path_factory.mktemp("home")))  # Ray keeps a token there
+        patch.setenv("HOME", str(home))
         with ray_cluster.connected(None):
             yield ray.get_runtime_context().gcs_address
