@@ -66,12 +66,12 @@ def keep_known(
     if networks and not is_soft:
         # For the papers' models, each further label costs a network or restarts the head.
         known = ()
-    shared = shared_labels(corpus.train, found, new)
+    compatible = shared_labels(corpus.train, found, new)
     corpus = _with_answers(source, corpus, found, known, config)
     replay = replay_texts(training.replay_text if known and is_soft else "")
     agreed = [n for n in known if n in absent or agreement.get(n, 1) >= _LEAST_AGREEMENT_TO_REPLAY]
     replayed = _replayed(source, replay.learned, agreed, config, threads)
-    examples = [with_negatives(each, shared) for each in corpus.examples + replayed]
+    examples = [with_negatives(each, compatible) for each in corpus.examples + replayed]
     return Kept(replace(corpus, examples=examples), networks, replay.held_out)
 
 
