@@ -1,17 +1,20 @@
 """Scores as probabilities."""
 
+import dataclasses
 import json
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 import nestner
 from nestner import Document, Entity
+from nestner.config.keys import with_settings
 from nestner.config.spec import Curve
-from nestner.decoding.scores import calibrated, own_threshold
-from nestner.export.calibration import fit_curve
+from nestner.decoding.scores import all_calibrated, calibrated, own_threshold
+from nestner.export.calibration import calibrate, fit_curve
 
 CURVES = st.builds(Curve, st.floats(0.05, 8), st.floats(-6, 6))
 SCORES = st.integers(0, 100_000).map(lambda steps: steps / 100_000)
@@ -39,6 +42,29 @@ def test_the_order_of_scores_is_never_reversed():
 @given(CURVES, SCORES)
 def test_the_decoders_threshold_loses_no_entity(curve, score):
     assert own_threshold(calibrated(score, curve), curve) <= score
+
+
+@given(CURVES | st.just(Curve()), st.lists(SCORES))
+def test_many_scores_are_calibrated_as_each_alone(curve, scores):
+    expected = [calibrated(score, curve) for score in scores]
+    assert all_calibrated(scores, curve) == pytest.approx(expected, abs=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("settings", "threshold"),
+    [({}, 0.4), ({"training.select_by": "flat"}, 0.65), ({"head.threshold": 0.2}, 0.2)],
+)
+def test_the_threshold_is_half_the_f1_and_not_a_chance_peak(monkeypatch, settings, threshold):
+    """The best F1 is 0.8, at 0.65 to 0.9, and one wrong entity scores just below that."""
+    text = "a b c d"
+    gold = [Document(text, [Entity(at, at + 1, "DNA") for at in (0, 2, 4)])]
+    scores = {0: 0.9, 2: 0.9, 6: 0.62}
+    found = [Document(text, [Entity(at, at + 1, "DNA", score) for at, score in scores.items()])]
+    monkeypatch.setattr("nestner.export.calibration.predictions", lambda *_: found)
+    model = nestner.load("genia")._model
+    spec = replace(model.spec, settings=with_settings(model.spec.settings, settings, None))
+    model = dataclasses.replace(model, spec=spec)
+    assert calibrate(gold, model, 1, Curve()).spec.threshold == threshold
 
 
 def test_the_report_gives_the_calibration_error(cli, tmp_path):

@@ -1,5 +1,6 @@
 """Between a network's own scores and the calibrated ones that users see."""
 
+from collections.abc import Sequence
 from math import exp, log
 
 import numpy as np
@@ -24,6 +25,17 @@ def calibrated(score: float, curve: Curve) -> float:
     if curve != _IDENTITY:
         score = _sigmoid(curve.slope * logit(score) + curve.offset)
     return round(score, _DIGITS)
+
+
+def all_calibrated(scores: Sequence[float], curve: Curve) -> list[float]:
+    """What `calibrated` gives, for many at once."""
+    values = np.array(scores, dtype=np.float64)
+    if curve != _IDENTITY:
+        values = values.clip(_HALF_DIGIT, 1 - _HALF_DIGIT)
+        logits = curve.slope * np.log(values / (1 - values)) + curve.offset
+        values = np.exp(-np.logaddexp(0, -logits))
+    result: list[float] = values.round(_DIGITS).tolist()
+    return result
 
 
 def own_threshold(threshold: float, curve: Curve) -> float:

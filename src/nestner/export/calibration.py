@@ -80,8 +80,7 @@ def calibrate(
         weight = _repeat_weight(dev, rescored, usable, model.spec)
     rescored = _pooled(rescored, weight)
     best = _best(dev, rescored, usable, model.spec)
-    if config.training.trust_dev is False and config.head.threshold is None:
-        # For calibrated scores the best threshold is half the best F1, which is less noisy.
+    if _takes_half_the_f1(model.spec):
         steady = min(usable, key=lambda each: abs(each - best.f1 / 2))
         best = _best(dev, rescored, [steady], model.spec)
     tasks = [task.calibrated(dev, best.predicted) for task in tasks_of(model.spec)]
@@ -119,6 +118,18 @@ def judging_own_labels(dev: Sequence[Document], spec: ModelSpec) -> list[Documen
     if lacking:
         log.warning("The dev data lacks %s, which is not scored.", ", ".join(sorted(lacking)))
     return annotated_for(labels_of(dev), dev)
+
+
+def _takes_half_the_f1(spec: ModelSpec) -> bool:
+    """That is the best threshold for calibrated scores. Dev's own best is largely chance, because
+    the curve is flat there. But the rule holds only for the plain F1 of spans scored apart."""
+    config = spec.settings
+    if config.head.threshold is not None:
+        return False
+    is_plain_f1 = config.training.select_by == "overall" and not spec.tasks
+    return config.training.trust_dev is False or (
+        is_plain_f1 and architecture_of(config).scores_spans_apart
+    )
 
 
 def _repeat_weight(
