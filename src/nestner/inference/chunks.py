@@ -18,10 +18,11 @@ from nestner.text.windows import Window
 _FIRST_CHUNK_TOKENS = 256
 _CHUNK_TOKENS = 32_768
 _CHUNK_CHARACTERS = 1_000_000
-_BATCH_TOKENS = 4_096
-_BATCH_WINDOWS = 32
+# A word is embedded once in a batch. Larger ones would outgrow the CPU's caches.
+_BATCH_TOKENS = 2_048
+_BATCH_WINDOWS = 128
 # Past this many tokens of padding, another batch is cheaper.
-MOST_PADDING = 64
+MOST_PADDING = 128
 
 
 @dataclass(slots=True)

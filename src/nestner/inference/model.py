@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from nestner.architectures.registry import architecture_of, parts_of
 from nestner.config.spec import ModelSpec, Part
 from nestner.config.stack import frozen_embeddings
-from nestner.decoding.graphs import Arrays, RunGraph
-from nestner.decoding.scores import calibrated, own_threshold
+from nestner.decoding.graphs import Arrays, RunGraph, ScoredSpan
+from nestner.decoding.scores import all_calibrated, own_threshold
 from nestner.errors import NestnerError
 from nestner.features.batch import Featurize, Tokens
 from nestner.features.featurizer import Featurizer
@@ -68,9 +68,12 @@ class _Batch:
             spans = architecture_of(spec.settings).decode(run, self._features, spec, lowest)
             for task in model.tasks:
                 spans += task.spans(run, self._for_tasks, spec, lowest)
-            for span in spans:
-                if (score := calibrated(span.score, curve)) >= threshold:
-                    found.append((spec.labels[span.label], span._replace(score=score)))
+            scores = all_calibrated([span.score for span in spans], curve)
+            found += [
+                (spec.labels[label], ScoredSpan(window, first, last, label, score, gaps))
+                for (window, first, last, label, _, gaps), score in zip(spans, scores, strict=True)
+                if score >= threshold
+            ]
         return found
 
     def answers(self, spans: Sequence[Found], *, to_average: bool = False) -> dict[str, Answers]:

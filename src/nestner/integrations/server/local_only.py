@@ -6,6 +6,7 @@ rebinding a page can also read the answer, but its own name is then in `Host`.
 
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import lru_cache
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
@@ -25,6 +26,8 @@ class LocalOnly:
     def __init__(self, app: ASGIApp, other_names: Iterable[str]) -> None:
         self._app = app
         self._names = {*_LOCAL_NAMES, *map(_name_in, other_names)} - {""}
+        # Parsing a name takes a twentieth of a short request's time.
+        self._is_local = lru_cache(maxsize=16)(self._names_this_machine)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         for header, value in scope["headers"]:
@@ -34,7 +37,7 @@ class LocalOnly:
                 return
         await self._app(scope, receive, send)
 
-    def _is_local(self, site: str) -> bool:
+    def _names_this_machine(self, site: str) -> bool:
         name = _name_in(site)
         if name in self._names or name.endswith(".localhost"):
             return True
