@@ -38,7 +38,7 @@ def main():
     terms, model = split_path("disease-terms", "terms"), given.work / "from-terms"
     texts, gold = [each.text for each in diseases("train")], diseases(given.split)
     if not model.exists():
-        nestner.train(texts, output=model, terms=terms, epochs=4, threads=1, resume=True)
+        nestner.train(texts, output=model, terms=terms, threads=1, resume=True)
     systems = {
         "Look-up, outermost matches": nestner.load(None, terms=terms),
         "A model from the list": nestner.load(model, threads=1),

@@ -11,6 +11,7 @@ from tiny import TINY, assignments
 import nestner
 from nestner import Concept, Entity, NestnerError
 from nestner.steps.abbreviations.definitions import with_abbreviations
+from nestner.storage.folder import read_spec
 
 TEXT = "All of ALL: BREAST  cancer, Crohn’s and IL - 2, not cancerous."
 PATTERNS = [
@@ -213,3 +214,19 @@ def test_a_model_from_raw_text_finds_what_the_list_lacks(listed, tmp_path, cli):
     assert [(each.text, each.label) for each in entities] == [("hemolitis", "Disease")]
     with pytest.raises(NestnerError, match="no term occurs"):
         nestner.train(others, output=tmp_path / "other", terms=terms)
+
+
+def test_a_list_teaches_for_few_epochs_but_a_stopped_run_keeps_its_own(
+    listed, tmp_path, monkeypatch
+):
+    texts = [f"Patient {number} has gout today ." for number in range(20)]
+    settings = {key: value for key, value in TINY.items() if key != "training.epochs"}
+    options = {"terms": listed("gout\nasthma"), "settings": settings, "threads": 1}
+    nestner.train(texts, output=tmp_path / "new", **options)
+    assert read_spec(tmp_path / "new").settings.training.epochs == 12
+    with monkeypatch.context() as patch:
+        patch.setattr("nestner.training.run.finish_run", lambda *_: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            nestner.train(texts, output=tmp_path / "stopped", epochs=2, **options)
+    nestner.train(texts, output=tmp_path / "stopped", resume=True, **options)
+    assert read_spec(tmp_path / "stopped").settings.training.epochs == 2

@@ -97,6 +97,10 @@ def train_model(
     request.destination.check_folder()
     listed, request = terms(), request.read()
     if listed:
+        if request.destination.resume:
+            from nestner.storage.checkpoint import as_started  # which needs PyTorch
+
+            config = as_started(request.destination.checkpoint, config)
         train, dev, config = from_terms(request.train, request.dev, TermTeacher(listed), config)
         request = replace(request, train=train, dev=dev)
     train = from_drafts(list(request.train), list(request.dev or ()), config)

@@ -14,9 +14,13 @@ _WARM_UP = 0.05
 _HURRIED_DECAY = 0.3
 
 
+def usual_epochs(tokens: int) -> int:
+    return _clamp(round(9_500 / tokens**0.5), 5, 60)
+
+
 def sized_to_corpus(config: TrainingConfig, tokens: int) -> TrainingConfig:
     """Fill in what was left open: a small corpus gets smaller batches and more epochs."""
-    epochs = config.epochs or _clamp(round(9_500 / tokens**0.5), 5, 60)
+    epochs = config.epochs or usual_epochs(tokens)
     return replace(
         config,
         epochs=epochs,

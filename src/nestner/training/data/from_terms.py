@@ -9,7 +9,11 @@ from nestner.document import Document
 from nestner.log import log
 from nestner.teachers.term_list import TermTeacher
 from nestner.training.data.corpus import split_off_dev
+from nestner.training.schedule import usual_epochs
 
+# A longer run learns that what the list lacks is no entity.
+_SHARE_OF_EPOCHS = 0.2
+_LEAST_EPOCHS = 2
 _ONLY_AGAINST_THE_LIST = (
     "Its dev scores are only against a list of terms, and not against annotated text."
 )
@@ -28,4 +32,9 @@ def from_terms(
         settings["card.description"] = f"{config.card.description} {_ONLY_AGAINST_THE_LIST}".strip()
         log.warning("With no --dev, the scores are only against the list, and will be too high.")
     swapped = teacher.with_other_terms(train, Random(config.training.seed))
-    return [*train, *swapped], dev, with_settings(config, settings, None)
+    train = [*train, *swapped]
+    if config.training.epochs is None and config.training.tune_whole is False:
+        words = sum(len(each.text.split()) for each in train)
+        usual = usual_epochs(max(words, 1))
+        settings["training.epochs"] = max(_LEAST_EPOCHS, round(_SHARE_OF_EPOCHS * usual))
+    return train, dev, with_settings(config, settings, None)
