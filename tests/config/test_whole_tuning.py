@@ -1,4 +1,4 @@
-"""`accurate` tunes the whole transformer on a small corpus, and keeps what the user sets."""
+"""`accurate` tunes the whole transformer where time allows, and keeps what the user sets."""
 
 import json
 
@@ -10,12 +10,13 @@ from tiny import DEV, TRAIN
 import nestner
 from nestner import NestnerError
 from nestner.architectures.presets import resolve
-from nestner.config.whole_tuning import for_corpus_size
+from nestner.config.whole_tuning import _Effort, for_corpus_size
+from nestner.networks.embeddings.transformer import TransformerEmbeddings
 from nestner.storage.folder import read_spec
 
 
-def shape(settings, tokens):
-    config = for_corpus_size(resolve("accurate", settings=settings), tokens)
+def shape(settings, tokens, **run):
+    config = for_corpus_size(resolve("accurate", settings=settings), tokens, **run)
     training = config.training
     return (
         config.encoder.context,
@@ -29,17 +30,35 @@ def shape(settings, tokens):
     ("settings", "tokens", "expected"),
     [
         ({}, 4_000, ("none", 99, 0, 6)),
-        ({}, 20_001, ("bilstm", 4, 8, 2)),
+        ({}, 20_001, ("none", 8, 0, 8)),
+        ({}, 500_000, ("none", 8, 0, 3)),
+        ({}, 500_001, ("bilstm", 4, 8, 2)),
         ({"training.epochs": 2}, 4_000, ("none", 99, 0, 2)),
-        ({"training.epochs": 5}, 90_000, ("bilstm", 4, 8, 5)),
+        ({"training.epochs": 5}, 900_000, ("bilstm", 4, 8, 5)),
         ({"training.tune_whole": False}, 4_000, ("bilstm", 4, 8, 2)),
         ({"training.frozen_epochs": 0}, 4_000, ("bilstm", 4, 0, 2)),
-        ({"training.tune_whole": True}, 90_000, ("none", 99, 0, 3)),
+        ({"training.tune_whole": True}, 900_000, ("none", 99, 0, 3)),
         ({"training.tune_whole": True, "embeddings.tuned_layers": 6}, 4_000, ("none", 6, 0, 6)),
     ],
 )
 def test_the_size_of_the_corpus_decides_only_what_the_user_left_open(settings, tokens, expected):
     assert shape(settings, tokens) == expected
+
+
+def test_a_gpu_tunes_every_layer_on_any_corpus():
+    assert shape({}, 5_000_000, on_gpu=True) == ("none", 99, 0, 3)
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        ({}, ("none", 8, 0, 12)),
+        ({"training.tune_whole": True}, ("none", 99, 0, 12)),
+        ({"training.tune_whole": False}, ("bilstm", 4, 20, 2)),
+    ],
+)
+def test_relations_get_more_updates_either_way(settings, expected):
+    assert shape({"tasks.relations": True, **settings}, 10_000, learns_slowly=True) == expected
 
 
 @pytest.mark.parametrize("tokens", [300, 1_000, 4_000, 20_000])
@@ -84,3 +103,38 @@ def test_a_run_from_before_the_setting_goes_on_in_two_phases(train, tmp_path, mo
     train(settings={"training.batch_tokens": 999}, resume=True)
     training = read_spec(tmp_path / "model").settings.training
     assert (training.frozen_epochs, training.epochs) == (8, 2)
+
+
+@pytest.mark.parametrize("limit", ["_MOST_TOKENS_ON_CPU", "_FEW_TOKENS"])
+def test_a_stopped_run_keeps_what_other_limits_chose(train, tmp_path, monkeypatch, limit):
+    with monkeypatch.context() as patch:
+        patch.setattr(f"nestner.config.whole_tuning.{limit}", 1)
+        patch.setattr("nestner.config.whole_tuning._THOROUGH", _Effort(1, 9, 999, 3, 2))
+        patch.setattr("nestner.training.run.finish_run", lambda *_: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            train()
+    train(resume=True)
+    settings = read_spec(tmp_path / "model").settings
+    expected = (3, 2) if limit == "_FEW_TOKENS" else (2, 4)
+    assert (settings.training.epochs, settings.embeddings.tuned_layers) == expected
+
+
+def test_the_untuned_layers_read_the_corpus_once_and_the_result_is_the_same(
+    train, tmp_path, monkeypatch
+):
+    settings = {"training.tune_whole": True, "embeddings.tuned_layers": 2, "training.join_rate": 0}
+    settings |= {"training.precision": "float32", "training.batch_tokens": 200}
+    lower, read = TransformerEmbeddings.lower, []
+
+    def counting(self, pieces, mask):
+        read.append(len(pieces))
+        return lower(self, pieces, mask)
+
+    monkeypatch.setattr(TransformerEmbeddings, "lower", counting)
+    train(epochs=3, settings=settings)
+    reused = {n: w.clone() for n, w in load_file(tmp_path / "model" / "model.safetensors").items()}
+    assert len(read) == 2, "the trial on a sample, and the one batch of this corpus"
+    monkeypatch.setattr(TransformerEmbeddings, "runs_in_two_parts", lambda *_: False)
+    train(epochs=3, settings=settings, overwrite=True)
+    for name, weight in load_file(tmp_path / "model" / "model.safetensors").items():
+        assert (weight - reused[name]).abs().mean() < 1e-3

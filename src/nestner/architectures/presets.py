@@ -44,7 +44,7 @@ def resolve(
     own = {*given, *(key for _, table in files for key in flatten(table))}
     for task in (task for name, task in TASKS.items() if config.tasks.get(name)):
         implied = {k: v for k, v in task.implied_settings(config).items() if k not in own}
-        config, own = with_settings(config, implied, None), {*own, *implied}
+        config = with_settings(config, implied, None)
     config = with_implied_settings(config, own)
     _check_own_settings(config)
     check_consistency(config)

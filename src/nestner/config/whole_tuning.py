@@ -1,13 +1,15 @@
-"""Tuning a transformer whole, with the head directly on it: best for few labels, but slow."""
+"""Tuning a transformer from the first step, with the head directly on it: best, but slow."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
 
-from nestner.config.keys import with_settings
+from nestner.config.keys import as_settings, with_settings
 from nestner.config.settings import Config
 
 _SWITCH = "training.tune_whole"
-# Above this a run takes hours on a CPU, where the two phases take minutes.
-_MOST_TOKENS = 20_000
+# Above this a run takes over two hours of a core, and the two phases less than half of that.
+_MOST_TOKENS_ON_CPU = 500_000
+_FEW_TOKENS = 20_000
 # The table of subwords stays as it is: few of its rows would be seen, and it is the largest part.
 _EVERY_LAYER = 99
 _SHAPE = {
@@ -21,7 +23,21 @@ _SHAPE = {
 # Whoever sets one of these wants the layers that it describes.
 _OF_TWO_PHASES = {*_SHAPE, "encoder.layers", "encoder.hidden_units", "embeddings.transformer"}
 _EPOCHS_OF_SECOND_PHASE = 2
-_UPDATES = 200
+_LEAST_EPOCHS = 3
+
+
+class _Effort(NamedTuple):
+    """A batch has `batch_factor` times the square root of the corpus's tokens."""
+
+    updates: int
+    batch_factor: int
+    largest_batch: int
+    most_epochs: int
+    layers_on_cpu: int
+
+
+_BRIEF = _Effort(200, 2, 800, 40, _EVERY_LAYER)
+_THOROUGH = _Effort(1_200, 1, 600, 20, 8)
 
 
 def with_implied_settings(config: Config, given: Collection[str]) -> Config:
@@ -36,17 +52,31 @@ def with_implied_settings(config: Config, given: Collection[str]) -> Config:
     return with_settings(config, {k: v for k, v in implied.items() if k not in given}, None)
 
 
-def for_corpus_size(config: Config, tokens: int) -> Config:
-    """A small corpus gets a few hundred updates, whatever its size."""
+def for_corpus_size(
+    config: Config, tokens: int, *, on_gpu: bool = False, learns_slowly: bool = False
+) -> Config:
+    """Entities alone, in a small corpus, need only a few hundred updates."""
+    effort = _THOROUGH if learns_slowly or tokens > _FEW_TOKENS else _BRIEF
     if config.training.tune_whole is None:
-        if tokens > _MOST_TOKENS:
+        if tokens > _MOST_TOKENS_ON_CPU and not on_gpu:
             return _in_two_phases(config)
-        config = with_settings(config, {_SWITCH: True, **_SHAPE}, None)
+        layers = {"embeddings.tuned_layers": _EVERY_LAYER if on_gpu else effort.layers_on_cpu}
+        config = with_settings(config, {_SWITCH: True, **_SHAPE, **layers}, None)
     if not (training := config.training).tune_whole:
         return config
-    batch = training.batch_tokens or max(8, min(round(2 * tokens**0.5), 800))
-    epochs = training.epochs or max(3, min(round(_UPDATES * batch / tokens), 40))
-    return with_settings(config, {"training.batch_tokens": batch, "training.epochs": epochs}, None)
+    batch = max(8, min(round(effort.batch_factor * tokens**0.5), effort.largest_batch))
+    batch = training.batch_tokens or batch
+    epochs = max(_LEAST_EPOCHS, min(round(effort.updates * batch / tokens), effort.most_epochs))
+    sizes = {"training.batch_tokens": batch, "training.epochs": training.epochs or epochs}
+    return with_settings(config, sizes, None)
+
+
+def as_decided_before(config: Config, started_with: Mapping[str, object]) -> Config:
+    """A stopped run keeps what was chosen for it, on another machine or by another release."""
+    now = as_settings(config)
+    keys = [key for key in ("training.batch_tokens", "training.epochs") if now[key] is None]
+    keys += [_SWITCH, *_SHAPE] if now[_SWITCH] is None else []
+    return with_settings(config, {k: started_with[k] for k in keys if k in started_with}, None)
 
 
 def _in_two_phases(config: Config) -> Config:

@@ -12,6 +12,7 @@ from torch import Tensor
 from nestner.atomic import atomic_file
 from nestner.config.keys import with_settings
 from nestner.config.settings import PACING, Config
+from nestner.config.whole_tuning import as_decided_before
 from nestner.errors import NestnerError
 from nestner.log import log
 from nestner.migrate import has_comparable_data, migrate_checkpoint
@@ -118,13 +119,13 @@ class Checkpoints:
 
 
 def as_started(folder: Path, config: Config) -> Config:
-    """A run that began before a setting existed goes on as it began."""
+    """A run goes on as it began, even if that was before a setting existed."""
     try:
         with safe_open(folder / "stage-1.safetensors", "pt") as file:
             version, run = int(file.metadata()["format_version"]), file.metadata()["run"]
         stored = msgspec.json.decode(run, type=_Header).identity.settings
-        _, kept = migrate_checkpoint(version, stored)
-        return with_settings(config, kept, None)
+        started_with, kept = migrate_checkpoint(version, stored)
+        return as_decided_before(with_settings(config, kept, None), started_with)
     except (OSError, TypeError, KeyError, ValueError, SafetensorError, msgspec.MsgspecError):
         # Loading it will name the fault.
         return config

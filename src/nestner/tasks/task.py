@@ -40,6 +40,8 @@ class Task(Struct, frozen=True, forbid_unknown_fields=True):
     # The names of what the head adds to the outputs of the network's first graph.
     token_outputs: ClassVar[tuple[str, ...]] = ()
     has_answers: ClassVar[bool] = False
+    # Whether a transformer needs many more updates for it than for entities.
+    learns_slowly: ClassVar[bool] = False
 
     @classmethod
     def of(cls, spec: ModelSpec) -> Self | None:

@@ -24,7 +24,14 @@ from nestner.networks.graph import frozen_graph
 from nestner.networks.precision import mixed_precision, uses_bfloat16
 from nestner.storage.folder import graph_file
 from nestner.training.data.corpus import Corpus
-from nestner.training.frozen_inputs import Embed, Frozen, Inputs, VectorCache, embedded
+from nestner.training.frozen_inputs import (
+    Embed,
+    Frozen,
+    Inputs,
+    VectorCache,
+    distinct_batches,
+    embedded,
+)
 from nestner.training.pretrained.loading import Pretrained
 
 
@@ -52,6 +59,8 @@ class EmbeddingStore:
     def inputs(self, config: Config) -> tuple[OutsideEmbeddings, Inputs]:
         """Of a network with these settings."""
         frozen = {name: self._freeze(name) for name in frozen_embeddings(config)}
+        if not self.lower_states and transformer_mode(config) == "tuned":
+            self._read_with_untuned_layers()
         inputs = Inputs(self._featurizer, frozen)
         return inputs.given(self.embeddings, self._corpus.examples), inputs
 
@@ -71,6 +80,22 @@ class EmbeddingStore:
             self.lower_states.seal()
         self.seconds += time.monotonic() - started
         return self._frozen.setdefault(name, Frozen(embed, width, cache))
+
+    def _read_with_untuned_layers(self) -> None:
+        """For a run with no frozen phase, whose reading would have kept their states."""
+        if self._spec.settings.training.epochs == 1 or not self._tuning_can_reuse_states():
+            return
+        log.info("Reading the corpus with the layers that are not tuned.")
+        transformer, started = self.embeddings["transformer"], time.monotonic()
+        assert isinstance(transformer, TransformerEmbeddings)
+        self.lower_states = LowerStates()
+        in_bfloat16 = uses_bfloat16(self._spec.settings, self._device)
+        for windows in distinct_batches(self._featurizer, self._all_text()):
+            features = {k: torch.from_numpy(a) for k, a in self._featurizer(windows).items()}
+            with mixed_precision(self._device, enabled=in_bfloat16):
+                self.lower_states(features["pieces"], features["piece_mask"], transformer.lower)
+        self.lower_states.seal()
+        self.seconds += time.monotonic() - started
 
     def embedder(self, name: str) -> Embed:
         if name not in self.embeddings:

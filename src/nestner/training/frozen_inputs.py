@@ -107,15 +107,20 @@ class Inputs:
 def embedded(
     embed: Embed, featurizer: Featurizer, corpus: Iterable[Tokens]
 ) -> Iterator[tuple[Words, NDArray[Any]]]:
+    for windows in distinct_batches(featurizer, corpus):
+        for window, row in zip(windows, embed(featurizer(windows)), strict=True):
+            yield _words(window, 0, len(window.words)), row[: len(window.words)]
+
+
+def distinct_batches(featurizer: Featurizer, corpus: Iterable[Tokens]) -> Iterator[list[Tokens]]:
+    """Each run of words once, with others of its length. It shows the progress."""
     distinct = {_words(window, 0, len(window.words)): window for window in corpus}
     lengths = {words: featurizer.length(window) for words, window in distinct.items()}
     waiting = sorted(lengths, key=lengths.__getitem__)
     with progress_meter("Embedding", sum(len(words[0]) for words in waiting)) as advance:
         while waiting:
             count = max(1, _BATCH_TOKENS // max(1, lengths[waiting[-1]]))
-            batch = waiting[-count:]
+            batch = [distinct[words] for words in waiting[-count:]]
             del waiting[-count:]
-            vectors = embed(featurizer([distinct[words] for words in batch]))
-            for words, row in zip(batch, vectors, strict=True):
-                yield words, row[: len(words[0])]
-                advance(len(words[0]))
+            yield batch
+            advance(sum(len(window.words) for window in batch))

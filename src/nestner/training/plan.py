@@ -65,9 +65,12 @@ def make_plan(
     source: SourceModel | None,
     teaching: Teaching | None,
     threads: int,
+    *,
+    on_gpu: bool = False,
 ) -> Plan:
     """A refit passes the first plan's settings as its request, which leaves nothing open."""
-    config = for_corpus_size(request, gold.tokens)
+    learns_slowly = any(task.learns_slowly for task in gold.tasks)
+    config = for_corpus_size(request, gold.tokens, on_gpu=on_gpu, learns_slowly=learns_slowly)
     # An encoder may lack some weights, which it then draws at random.
     torch.manual_seed(config.training.seed)
     warm_start = WarmStart(source) if source and not source.is_extended else None

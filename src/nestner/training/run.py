@@ -67,7 +67,8 @@ def run_training(
         if destination.resume:
             config = processes.leader_does(partial(as_started, destination.checkpoint, config))
         gold = prepare(train, dev, config, source)
-        plan = make_plan(config, gold, source, teaching, threads)
+        on_gpu = processes.device.type == "cuda"
+        plan = make_plan(config, gold, source, teaching, threads, on_gpu=on_gpu)
         fit = _fit(plan, destination, processes, watch)
         assessed = processes.leader_does(partial(assess, fit, destination, threads))
         share_done = fit.share_done

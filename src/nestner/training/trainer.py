@@ -67,9 +67,9 @@ class Trainer:
     def _start(self, stage: Stage, network: Network) -> None:
         if stage.part in self.networks:
             network.load_weights(self.networks[stage.part].weights())
-            network.reuse(self.store.lower_states)
         elif self.warm_start:
             self.warm_start(stage.spec, network)
+        network.reuse(self.store.lower_states)
 
     def _timed(self, spec: ModelSpec) -> ModelSpec:
         """Each stage gets an equal share of the time that is left. Half is kept for a refit."""

@@ -80,7 +80,7 @@ class TransformerEmbeddings(Embedding):
             expected = self.eval()._whole(pieces, mask)
         self._layer_outputs = 0 if isinstance(outputs[0], Tensor) else len(outputs[0])
         try:
-            found = self._upper(pieces, mask, self._lower(pieces, mask).half().float())
+            found = self._upper(pieces, mask, self.lower(pieces, mask).half().float())
         except Exception:
             return False
         return bool((found - expected)[mask > 0].abs().max() < 1e-2 * expected.abs().max())
@@ -90,7 +90,7 @@ class TransformerEmbeddings(Embedding):
         if self.lower_states is None:
             by_piece = self._whole(pieces, mask)
         else:
-            by_piece = self._upper(pieces, mask, self.lower_states(pieces, mask, self._lower))
+            by_piece = self._upper(pieces, mask, self.lower_states(pieces, mask, self.lower))
         by_window = functional.embedding(features["piece_places"], by_piece.flatten(0, 1))
         return mean_pooled(by_window, features["piece_words"], features["words"].size(1))
 
@@ -99,7 +99,7 @@ class TransformerEmbeddings(Embedding):
         return torch.cat(layers, dim=2) if self.concatenates else torch.stack(layers).mean(0)
 
     @torch.no_grad()
-    def _lower(self, pieces: Tensor, mask: Tensor) -> Tensor:
+    def lower(self, pieces: Tensor, mask: Tensor) -> Tensor:
         """The tuned layers' input, and beside it the untuned layers' part of the result."""
         nothing = torch.zeros(*pieces.shape, self.model.config.hidden_size)
         with self._skipping(self._all_layers()[self.untuned_layers :], nothing):

@@ -49,6 +49,7 @@ class Relations(Task, frozen=True):
     name = "relations"
     head = f"{__name__}.head:RelationHead"
     has_answers = True
+    learns_slowly = True
 
     kinds: tuple[Kind, ...]
     reach: int
