@@ -15,6 +15,7 @@ _BEFORE_THE_SETTING = {
     "embeddings.real_text": False,
     "encoder.tidy_text": False,
     "head.fragments": False,
+    "head.judge": False,
     "head.repeat_weight": 0.0,
     "training.decay_transformer_norms": True,
     "training.fully_annotated": True,
@@ -31,6 +32,7 @@ _FORMER_WAYS = {
     "embeddings.normalise_layers": (False, "layers not normalised"),
     "training.decay_transformer_norms": (True, "norms decay"),
 }
+LATER_SETTINGS = frozenset(_BEFORE_THE_SETTING)
 
 
 def migrate_settings(settings: Mapping[str, Any]) -> Stored:
@@ -79,7 +81,7 @@ def migrate_model(spec: Stored) -> Stored:
 def migrate_checkpoint(version: int, started_with: Stored) -> tuple[Stored, Stored]:
     """The dotted settings of a stopped run, and those it keeps whatever today's presets say."""
     if version >= 2:
-        return started_with, {}
+        return started_with, {} if "head.judge" in started_with else {"head.judge": False}
     settings = _trained_with(started_with)
     kept = {key: value for key, value in settings.items() if value != started_with.get(key)}
     if "training.tune_whole" not in started_with:

@@ -7,7 +7,9 @@ from tiny import DEV, TINY, TRAIN, assignments
 
 import nestner
 from nestner.architectures.presets import resolve
+from nestner.config.keys import as_toml
 from nestner.experiments.space import PAPER_SPACE, Range
+from nestner.experiments.workspace import Workspace
 from nestner.training import run
 from nestner.training.step import Learner
 
@@ -143,3 +145,13 @@ def test_the_box_figure_has_a_panel_per_epoch_and_keeps_text_as_text(tmp_path, c
     assert cli(*command, figure).code == 0
     assert re.findall(r"Epoch \d", figure.read_text()) == ["Epoch 0", "Epoch 2"]
     assert "ends in .png" in cli(*command, tmp_path / "boxes.txt").err
+
+
+@pytest.mark.parametrize("preset", ["fast", "mlc"])
+def test_settings_that_an_earlier_release_pinned_still_match(tmp_path, preset):
+    workspace = Workspace(tmp_path, "compare", nestner.read(TRAIN), nestner.read(DEV), 1)
+    earlier = re.sub(r"(head\.judge|training\.list_rate) = .*\n", "", as_toml(resolve(preset)))
+    workspace.write("run.toml", earlier)
+    workspace.pin_settings("run.toml", resolve(preset))
+    with pytest.raises(nestner.NestnerError, match="other settings"):
+        workspace.pin_settings("run.toml", resolve(preset, settings={"training.epochs": 2}))

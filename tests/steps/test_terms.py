@@ -223,7 +223,7 @@ def test_a_list_teaches_for_few_epochs_but_a_stopped_run_keeps_its_own(
     settings = {key: value for key, value in TINY.items() if key != "training.epochs"}
     options = {"terms": listed("gout\nasthma"), "settings": settings, "threads": 1}
     nestner.train(texts, output=tmp_path / "new", **options)
-    assert read_spec(tmp_path / "new").settings.training.epochs == 12
+    assert read_spec(tmp_path / "new").settings.training.epochs == 8
     with monkeypatch.context() as patch:
         patch.setattr("nestner.training.run.finish_run", lambda *_: 1 / 0)
         with pytest.raises(ZeroDivisionError):

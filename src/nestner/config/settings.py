@@ -72,6 +72,7 @@ class HeadConfig(Section, frozen=True):
     repeat_weight: Share | None = None
     hidden_units: Count = 128
     token_loss_weight: Weight = 0.5
+    judge: bool = False
     max_entity_tokens: Count = 256
     fragments: bool = True
     abbreviations: bool = False

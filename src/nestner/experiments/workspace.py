@@ -8,7 +8,7 @@ from pathlib import Path
 from nestner import guard
 from nestner.architectures.presets import resolve
 from nestner.atomic import atomic_file
-from nestner.config.keys import as_toml
+from nestner.config.keys import as_settings, as_toml, with_settings
 from nestner.config.settings import Config, TrainingConfig
 from nestner.document import Document
 from nestner.errors import NestnerError
@@ -16,6 +16,7 @@ from nestner.evaluation.api import evaluate
 from nestner.evaluation.report import Report
 from nestner.inference.tagger import load
 from nestner.log import log
+from nestner.migrate import LATER_SETTINGS
 from nestner.storage.destination import Destination
 from nestner.storage.folder import CONFIG_FILE
 from nestner.training.data.corpus import fingerprint, split_off_dev
@@ -59,7 +60,10 @@ class Workspace:
     def pin_settings(self, name: str, config: Config) -> None:
         """Compared by meaning, so that a later release with more settings can resume."""
         path = self.folder / name
-        if not path.exists() or as_toml(resolve(file=path)) != as_toml(config):
+        # What the file is too old to name is not the default preset's, but this run's.
+        later = {key: own for key, own in as_settings(config).items() if key in LATER_SETTINGS}
+        base = with_settings(resolve(), later, None)
+        if not path.exists() or as_toml(resolve(file=path, base=base)) != as_toml(config):
             self.pin(name, as_toml(config), "other settings")
 
     def write(self, name: str, content: str) -> None:

@@ -2,9 +2,17 @@
 
 from nestner.architectures.declaration import Architecture
 from nestner.architectures.span.decoder import decode, graph_names
-from nestner.config.settings import Config, EmbeddingsConfig, EncoderConfig, TrainingConfig
+from nestner.config.settings import (
+    Config,
+    EmbeddingsConfig,
+    EncoderConfig,
+    HeadConfig,
+    TrainingConfig,
+)
 
-_FAST = Config(training=TrainingConfig(recase_rate=0.15, list_rate=0.2))
+_FAST = Config(
+    head=HeadConfig(judge=True), training=TrainingConfig(recase_rate=0.15, list_rate=0.2)
+)
 _ACCURATE = Config(
     encoder=EncoderConfig(
         "FacebookAI/xlm-roberta-base", hidden_units=192, layers=1, projection=256

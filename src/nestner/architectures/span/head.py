@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from nestner.architectures.span.decoder import PRIOR_FLOOR
+from nestner.architectures.span.judge import Judge
 from nestner.config.spec import ModelSpec
 from nestner.decoding.candidates import END, INSIDE, START, plausible_spans
 from nestner.networks.embeddings.embedding import Tensors
@@ -32,6 +33,7 @@ from nestner.tasks.task import first_outputs
 _WIDTHS = 24
 # Training also sees spans a little less plausible than any that prediction will score.
 _TRAINING_FLOOR = PRIOR_FLOOR - 1
+_JUDGE_LOSS_WEIGHT = 0.3
 
 
 class SpanHead(Head):
@@ -53,9 +55,14 @@ class SpanHead(Head):
         for task in tasks:
             self.tasks[task.name] = resolve_name(task.head)(task, spec, width)
             self.add_module(task.name, self.tasks[task.name])
+        self.judge = Judge(labels) if config.judge else None
 
     def forward(self, states: Tensor, log_probabilities: Tensor, spans: Tensor) -> Tensor:
-        """The logits [N, Z] of the spans."""
+        """The logits [N, Z] of the spans, which are all the candidates of their windows."""
+        logits = self._scored_alone(states, log_probabilities, spans)
+        return self.judge(logits, spans, log_probabilities[:, :, START]) if self.judge else logits
+
+    def _scored_alone(self, states: Tensor, log_probabilities: Tensor, spans: Tensor) -> Tensor:
         extent = spans[:, 2] - spans[:, 1]
         start, end = (
             self.start(at_token(states, spans, FIRST)),
@@ -79,6 +86,8 @@ class SpanHead(Head):
         layer, _, rest = weight.partition(".")
         if layer in self.tasks:
             return self.tasks[layer].kept_rows(rest, earlier) if layer in earlier.tasks else {}
+        if layer == "judge":
+            return None if earlier.labels == self.labels else {}
         rows = moved_rows(earlier.labels, self.labels)
         if layer == "tokens":
             return {
@@ -99,12 +108,17 @@ class SpanHead(Head):
             by_token.detach().cpu().numpy(), lengths.cpu().numpy(), self.longest, _TRAINING_FLOOR
         )
         spans, wanted = rows_with_targets(gold, certainty, proposed, len(self.labels))
-        logits = self(states, by_token, spans)
+        logits = self._scored_alone(states, by_token, spans)
         counted = targets.counted(spans, wanted)
         if targets.missed is not None:
             wanted = allowing_for_misses(wanted, logits, targets.missed[spans[:, :1]])
         loss = functional.binary_cross_entropy_with_logits(logits, wanted, counted, reduction="sum")
         loss = loss + self.token_loss_weight * token_loss
+        if self.judge:
+            judged = self.judge(logits, spans, by_token[:, :, START])
+            loss = loss + _JUDGE_LOSS_WEIGHT * functional.binary_cross_entropy_with_logits(
+                judged, wanted, counted, reduction="sum"
+            )
         given = SpanPass(features, states, by_token, spans, logits)
         for name, task in self.tasks.items():
             loss = loss + task.loss(given, targets.marks[name], targets)

@@ -12,7 +12,7 @@ from nestner.training.data.corpus import split_off_dev
 from nestner.training.schedule import usual_epochs
 
 # A longer run learns that what the list lacks is no entity.
-_SHARE_OF_EPOCHS = 0.2
+_SHARE_OF_EPOCHS = 1 / 8
 _LEAST_EPOCHS = 2
 _ONLY_AGAINST_THE_LIST = (
     "Its dev scores are only against a list of terms, and not against annotated text."
