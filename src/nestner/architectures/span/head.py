@@ -86,9 +86,9 @@ class SpanHead(Head):
         layer, _, rest = weight.partition(".")
         if layer in self.tasks:
             return self.tasks[layer].kept_rows(rest, earlier) if layer in earlier.tasks else {}
-        if layer == "judge":
-            return None if earlier.labels == self.labels else {}
         rows = moved_rows(earlier.labels, self.labels)
+        if layer == "judge":
+            return Judge.kept_rows(rest, rows)
         if layer == "tokens":
             return {
                 role * len(self.labels) + now: role * len(earlier.labels) + then

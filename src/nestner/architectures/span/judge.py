@@ -59,7 +59,10 @@ class Judge(nn.Module):
 
     def __init__(self, labels: int) -> None:
         super().__init__()
-        self.hidden = nn.Linear(_VIEWS * labels, _UNITS)
+        # Not a linear layer, so that each label has rows of its own, which can move with it.
+        bound = (_VIEWS * labels) ** -0.5
+        self.hidden = nn.Parameter(torch.empty(_VIEWS * labels, _UNITS).uniform_(-bound, bound))
+        self.hidden_bias = nn.Parameter(torch.empty(_UNITS).uniform_(-bound, bound))
         self.change = nn.Linear(_UNITS, labels)
         # A weight for each view of a span's own label, whichever that is.
         self.shared = nn.Parameter(torch.zeros(_VIEWS))
@@ -72,5 +75,16 @@ class Judge(nn.Module):
         logits = logits.detach()
         views = (2 * surroundings(logits.sigmoid(), spans, by_token)).tanh()
         shared = (views * self.shared).sum(dim=2) + self.shared_bias
-        change: Tensor = self.change(self.hidden(views.flatten(1)).relu())
+        change: Tensor = self.change((views.flatten(1) @ self.hidden + self.hidden_bias).relu())
         return logits + change + _SHARED_GAIN * shared
+
+    @staticmethod
+    def kept_rows(weight: str, labels: dict[int, int]) -> dict[int, int] | None:
+        """As `Head.kept_rows`, given each label's number in the earlier model."""
+        if weight == "hidden":
+            return {
+                _VIEWS * now + view: _VIEWS * then + view
+                for now, then in labels.items()
+                for view in range(_VIEWS)
+            }
+        return labels if weight.startswith("change.") else None
