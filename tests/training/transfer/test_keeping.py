@@ -188,18 +188,18 @@ def test_newer_documents_do_not_teach_the_absence_of_old_labels(first):
 
 
 def test_a_mixed_folder_keeps_its_recall_in_the_next_run_too(tmp_path, first):
-    older = [
-        marked(f"{each.text} Left lung.", Site="Left lung")
-        for each in prescriptions()
-        for _ in "ab"
-    ]
     newer = [marked(f"{d.text} Left lung.", Drug=d.entities[0].text) for d in prescriptions()]
-    tagger = train(tmp_path, older + newer, 6, newer[::3], start_from=first)
-    scores = [e.score for d in tagger.pipe(newer, labels=["Drug"]) for e in d.entities]
-    assert len(scores) > 0.8 * len(newer)
+    # What the earlier model takes for a finding does teach the new label's absence.
+    earlier = nestner.load(first)
+    newer = [d for d in newer if all(e.text == "Left lung" for e in earlier(d.text).entities)]
+    older = [marked(each.text, Site="Left lung") for each in newer] * 2
+    tagger = train(tmp_path, older + newer, 12, newer[::3], start_from=first)
+    assert [each.entities for each in tagger.pipe(newer, labels=["Drug"])] == [
+        each.entities for each in newer
+    ]
     # The older documents still do not teach its absence: the model marks it in them.
     lessons = plan_for(tmp_path, older + newer).corpus.lessons[: len(older)]
-    assert sum(e.label == "Drug" for each in lessons for e in each.entities) > 0.7 * len(older)
+    assert sum(e.label == "Drug" for each in lessons for e in each.entities) == len(older) > 0
 
 
 def test_old_entities_are_negatives_unless_the_new_label_is_a_kind_of_theirs():
