@@ -36,7 +36,8 @@ class ModelSpec(Struct, frozen=True, kw_only=True):
     afterwards, each by name and with its own options. `learned_steps` names the steps that have
     a file in the folder. An ensemble has `members`, and no network of its own. So has a model that
     keeps an earlier network, whose members do not vote: each has one of the `scopes`. Only some of
-    the training documents were annotated for the `partial_labels`.
+    the training documents were annotated for the `partial_labels`. With a `word_graph`, the words'
+    own vectors come from a graph apart, so that prediction can keep them.
     """
 
     format_version: int
@@ -50,6 +51,7 @@ class ModelSpec(Struct, frozen=True, kw_only=True):
     calibration: Curve = Curve()
     longest_entity: Count
     int8: bool = False
+    word_graph: bool = False
     training_seconds: float = 0.0
     settings: Config
     members: tuple["ModelSpec", ...] = ()

@@ -31,5 +31,11 @@ def frozen_embeddings(config: Config) -> list[str]:
     return [name for name, used in is_used.items() if used]
 
 
+def embeds_words_alone(config: Config) -> bool:
+    """Whether a network learns vectors from spelling, and has no transformer that dwarfs them."""
+    trained = set(trained_embeddings(config))
+    return "transformer" not in trained and bool(trained - {"vectors"})
+
+
 def transformer_mode(config: Config) -> str | None:
     return None if config.encoder.name == NO_TRANSFORMER else config.embeddings.transformer

@@ -16,6 +16,8 @@ from nestner.text.rules import MENDING
 VOCABULARY_FILE = "vocabulary.json"
 ALPHABET_FILE = "alphabet.json"
 TOKENIZER_FILE = "tokenizer.json"
+# The inputs with a row for each distinct word, of the embeddings that a network always trains.
+WORD_INPUTS = ("rows", "letters", "letter_counts", "word_pieces")
 
 
 def lookup_files(config: Config) -> list[str]:
@@ -33,11 +35,12 @@ class Featurizer:
         chosen, tidies = config.embeddings, config.encoder.text_rules >= MENDING
         lower = bool(chosen.lower_capitals)
         self._steps: list[Callable[[Batch], Arrays]] = [Batch.arrays]
+        self._word_steps: list[Callable[[Batch], Arrays]] = []
         self._length: Callable[[Tokens], int] = token_count
         if chosen.hashed:
-            self._steps.append(partial(hashed_rows, table_rows=config.encoder.table_rows))
+            self._word_steps.append(partial(hashed_rows, table_rows=config.encoder.table_rows))
         if chosen.character_units:
-            self._steps.append(letters)
+            self._word_steps.append(letters)
         if chosen.vectors:
             self._steps.append(Vocabulary(json.loads(files[VOCABULARY_FILE])))
         if chosen.language_model:
@@ -49,7 +52,7 @@ class Featurizer:
 
             tokenizer = files[TOKENIZER_FILE].decode()
             if chosen.transformer == "static":
-                self._steps.append(WordPieces(tokenizer, lower_capitals=lower, recases=tidies))
+                self._word_steps.append(WordPieces(tokenizer, lower_capitals=lower, recases=tidies))
             else:
                 subwords = Subwords(tokenizer, chosen)
                 self._steps.append(subwords)
@@ -60,4 +63,11 @@ class Featurizer:
 
     def __call__(self, windows: Sequence[Tokens]) -> Arrays:
         batch = batch_of(windows)
+        return {**self.of_words(batch), **self.of_windows(batch)}
+
+    def of_words(self, batch: Batch) -> Arrays:
+        """The `WORD_INPUTS`, which depend on nothing but `batch.distinct`."""
+        return {name: array for step in self._word_steps for name, array in step(batch).items()}
+
+    def of_windows(self, batch: Batch) -> Arrays:
         return {name: array for step in self._steps for name, array in step(batch).items()}

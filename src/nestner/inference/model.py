@@ -1,6 +1,6 @@
 """A model that is ready to run: its spec, its inputs and its graphs."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -14,12 +14,13 @@ from nestner.config.stack import frozen_embeddings
 from nestner.decoding.graphs import Arrays, RunGraph, ScoredSpan
 from nestner.decoding.scores import all_calibrated, own_threshold
 from nestner.errors import NestnerError
-from nestner.features.batch import Featurize, Tokens
+from nestner.features.batch import Batch, Featurize, Tokens, batch_of
 from nestner.features.featurizer import Featurizer
 from nestner.inference.divided import DividedModel
 from nestner.inference.ensemble import Ensemble
 from nestner.inference.finder import EncodedBatch, Finder, Found
 from nestner.inference.runtime import OnnxGraphs
+from nestner.inference.word_vectors import WordVectors
 from nestner.storage.folder import CONFIG_FILE, files_of, graph_file, graph_names, read_model
 from nestner.tasks.registry import tasks_of
 from nestner.tasks.task import Answers, Task, first_outputs, task_features
@@ -90,16 +91,18 @@ class _Batch:
 
 
 @dataclass(frozen=True)
-class _WithFrozen:
+class _WithEmbeddings:
     """Adds the vectors of the embeddings that are graphs of their own."""
 
     featurizer: Featurizer
-    names: Sequence[str]
+    of_words: Callable[[Batch], Arrays]
+    frozen: Sequence[str]
     run: RunGraph
 
     def __call__(self, windows: Sequence[Tokens]) -> Arrays:
-        features = self.featurizer(windows)
-        return {**features, **{name: self.run(name, features)[0] for name in self.names}}
+        batch = batch_of(windows)
+        features = {**self.of_words(batch), **self.featurizer.of_windows(batch)}
+        return {**features, **{name: self.run(name, features)[0] for name in self.frozen}}
 
     def length(self, window: Tokens) -> int:
         return self.featurizer.length(window)
@@ -121,7 +124,9 @@ def exported_model(spec: ModelSpec, files: dict[str, bytes], folder: Path = Path
     graphs = OnnxGraphs(stored, may_use_gpu=True)
     _check_labels(spec, graphs, folder)
     featurizer = Featurizer(spec.settings, files)
-    return Model(spec, _WithFrozen(featurizer, frozen_embeddings(spec.settings), graphs), graphs)
+    of_words = WordVectors(featurizer.of_words, graphs) if spec.word_graph else featurizer.of_words
+    frozen = frozen_embeddings(spec.settings)
+    return Model(spec, _WithEmbeddings(featurizer, of_words, frozen, graphs), graphs)
 
 
 def _check_labels(spec: ModelSpec, graphs: OnnxGraphs, folder: Path) -> None:

@@ -50,6 +50,9 @@ class OnnxGraphs:
         """Of the graph's first output."""
         return tuple(self._sessions[graph].get_outputs()[0].shape[-count:])
 
+    def outputs(self, graph: str) -> list[str]:
+        return [each.name for each in self._sessions[graph].get_outputs()]
+
     def __call__(self, graph: str, inputs: Arrays) -> list[NDArray[Any]]:
         needed = {name: inputs[name] for name in self._inputs[graph]}
         outputs: list[NDArray[Any]] = self._sessions[graph].run(None, needed)

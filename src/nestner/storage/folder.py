@@ -25,6 +25,7 @@ FORMAT_VERSION = 3
 CONFIG_FILE = "config.json"
 WEIGHTS_FILE = "model.safetensors"
 CARD_FILE = "README.md"
+WORD_GRAPH = "words"
 # Of the file in which a step keeps what it learned from the training data.
 LEARNED_SUFFIX = ".learned"
 _REMEDY = "Copy or train the model again."
@@ -51,7 +52,7 @@ def listed_files(folder: Path) -> set[str] | None:
 def graph_names(spec: ModelSpec) -> list[str]:
     graphs = architecture_of(spec.settings).graphs(spec)
     own = [part.prefix + name for part in parts_of(spec) for name in graphs]
-    return frozen_embeddings(spec.settings) + own
+    return frozen_embeddings(spec.settings) + [WORD_GRAPH] * spec.word_graph + own
 
 
 def model_files(spec: ModelSpec) -> list[str]:

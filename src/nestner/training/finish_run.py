@@ -18,11 +18,12 @@ from nestner.evaluation.report import Report
 from nestner.export.calibration import best_threshold, calibrate, predictions, rescored_by
 from nestner.export.card import as_markdown_text, model_card
 from nestner.export.onnx_graphs import export_network
+from nestner.export.word_graph import split_words
 from nestner.inference.model import exported_model
 from nestner.inference.pipeline import Pipeline
 from nestner.log import log
 from nestner.storage.destination import Destination
-from nestner.storage.folder import graph_file
+from nestner.storage.folder import WORD_GRAPH, graph_file
 from nestner.tasks.registry import tasks_of
 from nestner.teachers.drafts import against_teacher, teachers_of
 from nestner.training.data.corpus import Corpus
@@ -52,6 +53,9 @@ class Fit:
         files = self.trainer.store.files | self.plan.learned
         for prefix, network in self.trainer.networks.items():
             graphs = export_network(network, self._inputs)
+            if self.plan.spec.word_graph:
+                first = next(iter(graphs))
+                graphs[WORD_GRAPH], graphs[first] = split_words(graphs[first])
             files |= {graph_file(prefix + name): graph for name, graph in graphs.items()}
         return files
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from nestner.architectures.registry import architecture_of
 from nestner.config.settings import Config
 from nestner.config.spec import ModelSpec
-from nestner.config.stack import frozen_embeddings
+from nestner.config.stack import embeds_words_alone, frozen_embeddings
 from nestner.config.whole_tuning import for_corpus_size
 from nestner.errors import NestnerError
 from nestner.log import log
@@ -112,6 +112,7 @@ def spec_for(config: Config, corpus: Corpus, earlier: ModelSpec | None) -> Model
         threshold=0.5,
         partial_labels=corpus.partial_labels,
         longest_entity=corpus.longest_entity,
+        word_graph=embeds_words_alone(config) and not architecture.has_network_per_group(config),
         settings=replace(config, training=sized_to_corpus(training, corpus.tokens)),
     )
 

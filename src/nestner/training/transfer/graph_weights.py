@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 from onnx import NodeProto, numpy_helper
 
 from nestner.migrate import migrate_weight_name
-from nestner.storage.folder import graph_file
+from nestner.storage.folder import WORD_GRAPH, graph_file
 
 Weights = dict[str, NDArray[Any]]
 
 PIECE_TABLE = "encoder.embeddings.pieces.rows.table"
 # The module that each graph was exported from.
-_OWNERS = {"tokens": "", "spans": "head."}
+_OWNERS = {WORD_GRAPH: "", "tokens": "", "spans": "head."}
 # The exporter names a value after the module that computed it.
 _LSTM = re.compile(r"/encoder(?:/layers)?/(layers\.\d+)/(\w+ward)/LSTM_output_0")
 _PRODUCT = re.compile(r"(?:/\w+)?/(tokens|start|end|mean|output)/MatMul_output_0")
@@ -29,6 +29,8 @@ def graph_weights(files: Mapping[str, bytes]) -> Weights:
     """Under their names in the network. What was stored in int8 comes back rounded."""
     weights: Weights = {}
     for name, owner in _OWNERS.items():
+        if graph_file(name) not in files:
+            continue
         graph = onnx.load_from_string(files[graph_file(name)]).graph
         stored = _as_floats({each.name: numpy_helper.to_array(each) for each in graph.initializer})
         for key, value in stored.items():
