@@ -17,7 +17,7 @@ from conftest import ROOT
 import nestner
 from nestner import Document, Entity, NestnerError
 from nestner.features.batch import batch_of
-from nestner.features.hashed import _cache, hashed_rows
+from nestner.features.hashed import hashed_rows
 from nestner.storage.locate import locate
 from nestner.text.windows import Window
 
@@ -101,17 +101,16 @@ def test_results_start_before_an_endless_input_ends(threads, text):
     assert next(drawn) < 5000
 
 
-def test_memory_is_flat_on_a_stream_of_unseen_words(tagger):
-    results = tagger.pipe(" ".join(f"w{n}x{k}" for k in range(20)) for n in range(5_500))
-    # By now the cache of words is full, so whatever is allocated later must be freed again.
-    assert sum(1 for _ in islice(results, 3_500)) == 3_500
+def test_memory_is_flat_on_a_stream_of_unseen_words(tagger, monkeypatch):
+    monkeypatch.setattr("nestner.features.hashed._CACHED_WORDS", 2_000)
+    monkeypatch.setattr("nestner.inference.word_vectors._MOST_BYTES", 500_000)
     tracemalloc.start()
     try:
-        assert sum(1 for _ in results) == 2_000
-        assert tracemalloc.get_traced_memory()[0] < 16_000_000
+        texts = (" ".join(f"w{n}x{k}" for k in range(20)) for n in range(2_000))
+        assert sum(1 for _ in tagger.pipe(texts)) == 2_000
+        assert tracemalloc.get_traced_memory()[0] < 4_000_000
     finally:
         tracemalloc.stop()
-    assert len(_cache) < 70_000
 
 
 @pytest.mark.parametrize(

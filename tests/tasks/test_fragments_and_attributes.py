@@ -100,6 +100,7 @@ def test_members_without_them_have_no_say_in_an_ensemble(folder, tmp_path, cli):
     assert sorted(path.name for path in (tmp_path / "plain").glob("*.onnx")) == [
         "spans.onnx",
         "tokens.onnx",
+        "words.onnx",
     ]
 
 

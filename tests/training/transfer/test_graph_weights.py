@@ -34,11 +34,14 @@ def test_every_weight_comes_back(tmp_path, settings):
 
 def test_a_copy_of_the_first_genia_has_the_same_weights_under_other_names():
     files = read_model(locate("genia"))[1]
-    model = onnx.load_from_string(files["tokens.onnx"])
-    for each in model.graph.initializer:
-        each.name = each.name.replace("hashed.stored.", "").replace("norms.hashed", "norm")
-    assert any(each.name.endswith(".embeddings.table") for each in model.graph.initializer)
-    first = graph_weights(files | {"tokens.onnx": model.SerializeToString()})
+    renamed = {}
+    for file in ("words.onnx", "tokens.onnx"):
+        model = onnx.load_from_string(files[file])
+        for each in model.graph.initializer:
+            each.name = each.name.replace("hashed.stored.", "").replace("norms.hashed", "norm")
+        renamed[file] = model.SerializeToString()
+        assert renamed[file] != files[file]
+    first = graph_weights(files | renamed)
     for name, weight in graph_weights(files).items():
         assert name.endswith(".scales") or np.array_equal(first[name], weight), name
 
