@@ -25,7 +25,7 @@ def test_a_gpu_is_used_where_it_is_installed(monkeypatch, installed, device, fir
     monkeypatch.setattr(onnxruntime, "InferenceSession", session)
     monkeypatch.setenv("NESTNER_DEVICE", device)
     assert nestner.load("genia")("IL-2 gene").entities
-    int8_graph, float_graph = asked
+    _words, int8_graph, float_graph = asked
     assert (int8_graph, float_graph[0], float_graph[-1]) == ([CPU], first, CPU)
 
 
@@ -52,7 +52,7 @@ def test_cuda_is_preloaded_and_its_banner_stays_off_standard_output(monkeypatch,
     assert json.loads(outcome.out)["entities"]
     assert "EP Error" in outcome.err
     assert "libcudnn" in outcome.err
-    assert steps == ["preload", "session"]
+    assert steps == ["preload", "session", "session"]
 
 
 def test_an_unknown_device_is_refused(monkeypatch):

@@ -102,7 +102,7 @@ def spec_for(config: Config, corpus: Corpus, earlier: ModelSpec | None) -> Model
         name: kind.planned(config, [*corpus.train, *corpus.dev], corpus.labels, earlier)
         for name, kind in STEPS.items()
     }
-    return ModelSpec(
+    spec = ModelSpec(
         format_version=FORMAT_VERSION,
         nestner_version=__version__,
         labels=corpus.labels,
@@ -112,9 +112,11 @@ def spec_for(config: Config, corpus: Corpus, earlier: ModelSpec | None) -> Model
         threshold=0.5,
         partial_labels=corpus.partial_labels,
         longest_entity=corpus.longest_entity,
-        word_graph=embeds_words_alone(config) and not architecture.has_network_per_group(config),
         settings=replace(config, training=sized_to_corpus(training, corpus.tokens)),
     )
+    # Numbered networks each have embeddings of their own.
+    is_one_network = not architecture.parts(spec)[0].prefix
+    return replace(spec, word_graph=is_one_network and embeds_words_alone(config))
 
 
 def _pretrained(
