@@ -20,6 +20,7 @@ _ACCURATE = Config(
     embeddings=EmbeddingsConfig(
         last_layers=8, layer_pooling="mean", tuned_layers=4, transformer_dropout=False
     ),
+    head=HeadConfig(judge=True),
     training=TrainingConfig(
         epochs=2,
         tune_whole=None,
