@@ -49,7 +49,7 @@ class Work:
         verb, *words = shlex.split(RUNS[name]["command"])
         words = [Template(word).substitute(FOLDERS) for word in words]
         words = [re.sub(r"@([\w-]+)", lambda at: str(self.model(at[1])), word) for word in words]
-        if verb in ("train", "distill"):
+        if verb == "train":
             words = [self.split(name, "train"), *words, *self.flags]
             if "seeds" in RUNS[name]:
                 words.append(f"--seed={seed}")

@@ -16,8 +16,10 @@ run() {
 if [ "$name" = genia ]; then
     dev=("$corpora"/genia-documents/dev*)
     data=("$corpora"/genia/train-complete* --dev "${dev[@]}")
-    command=(distill --raw "$corpora"/raw/pmc-trials* --raw "$corpora"/ncbi-disease/train*)
-    command+=(--raw-words 400000)
+    command=(distill --raw-words 400000)
+    for abstracts in drugprot nlm-gene bionlp13cg ncbi-disease; do
+        command+=(--raw "$corpora/$abstracts"/train*)
+    done
     for teacher in table characters context; do
         run "genia-$teacher" train "${data[@]}" --config "$recipes/genia-teachers/$teacher.toml"
         command+=(--teacher "$work/genia-$teacher")

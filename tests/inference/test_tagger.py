@@ -101,9 +101,11 @@ def test_results_start_before_an_endless_input_ends(threads, text):
     assert next(drawn) < 5000
 
 
-def test_memory_is_flat_on_a_stream_of_unseen_words(tagger, monkeypatch):
+def test_memory_is_flat_on_a_stream_of_unseen_words(monkeypatch):
     monkeypatch.setattr("nestner.features.hashed._CACHED_WORDS", 2_000)
+    monkeypatch.setattr("nestner.features.subwords._CACHED_WORDS", 2_000)
     monkeypatch.setattr("nestner.inference.word_vectors._MOST_BYTES", 500_000)
+    tagger = nestner.load("genia")
     tracemalloc.start()
     try:
         texts = (" ".join(f"w{n}x{k}" for k in range(20)) for n in range(2_000))

@@ -13,6 +13,7 @@ from nestner.features.spelling import plain_form
 from nestner.features.subword_tokenizer import SubwordTokenizer
 
 _WORD_PIECES = 5
+_CACHED_WORDS = 1 << 16
 _pack_row = Struct(f"={_WORD_PIECES}i").pack
 
 
@@ -23,7 +24,9 @@ class Subwords:
         self._lower_capitals = lower_capitals = bool(config.lower_capitals)
         self._opening, self._closing = self._tokenizer.frame()
         self._room = config.max_pieces - len(self._opening) - len(self._closing)
-        self._pieces_of = lru_cache(maxsize=1 << 16)(partial(_cut, self._tokenizer, lower_capitals))
+        self._pieces_of = lru_cache(maxsize=_CACHED_WORDS)(
+            partial(_cut, self._tokenizer, lower_capitals)
+        )
 
     def count(self, window: Tokens) -> int:
         if self._real_text:
@@ -78,7 +81,7 @@ class WordPieces:
     def __init__(self, tokenizer_json: str, *, lower_capitals: bool, recases: bool) -> None:
         self._recases = recases
         self._pieces_of = partial(_cut, SubwordTokenizer(tokenizer_json), lower_capitals)
-        self._row_of = lru_cache(maxsize=1 << 16)(self._row)
+        self._row_of = lru_cache(maxsize=_CACHED_WORDS)(self._row)
 
     def __call__(self, batch: Batch) -> Arrays:
         packed = b"".join([self._row_of(word[:LONGEST_WORD]) for word in batch.distinct])
