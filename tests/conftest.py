@@ -1,4 +1,5 @@
 import os
+import signal
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +12,8 @@ from nestner.cli.main import main
 ROOT = Path(__file__).parent.parent
 # PyTorch's idle threads would spin, which on a busy machine multiplies a run's CPU time.
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+# A shell's background job ignores Ctrl-C, so the tests that send one would wait for ever.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile(
     "seeded",

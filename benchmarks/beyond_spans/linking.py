@@ -134,8 +134,9 @@ def million(given):
 
 
 def main():
+    # `million` comes first, because a child's peak memory counts from its parent's.
     parts = {
-        each.__name__.replace("_", "-"): each for each in (gold_spans, end_to_end, speed, million)
+        each.__name__.replace("_", "-"): each for each in (million, gold_spans, end_to_end, speed)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART")
@@ -145,8 +146,9 @@ def main():
     given = parser.parse_args()
     if unknown := set(given.parts) - set(parts):
         parser.error(f"{min(unknown)} is not one of {', '.join(parts)}")
-    for name in given.parts or parts:
-        parts[name](given)
+    for name, part in parts.items():
+        if name in (given.parts or parts):
+            part(given)
 
 
 if __name__ == "__main__":

@@ -40,7 +40,8 @@ def main() -> None:
         for name, suffix, write, size in cases:
             source, output = Path(folder, f"in.{suffix}"), Path(folder, "out.jsonl")
             write(source, size)
-            rows.append((name, measure([*NESTNER, "predict", source, "-o", output], threads=1)))
+            command = [*NESTNER, "predict", source, "-o", output, "--overwrite"]
+            rows.append((name, measure(command, threads=1)))
     print("| Input | Seconds | Peak MB |\n|---|---|---|")
     for name, cost in rows:
         print(f"| {name} | {cost.seconds:.2f} | {cost.peak_megabytes:.0f} |")

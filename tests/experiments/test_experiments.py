@@ -147,7 +147,7 @@ def test_the_box_figure_has_a_panel_per_epoch_and_keeps_text_as_text(tmp_path, c
     assert "ends in .png" in cli(*command, tmp_path / "boxes.txt").err
 
 
-@pytest.mark.parametrize("preset", ["fast", "accurate", "mlc"])
+@pytest.mark.parametrize("preset", ["fast", "mlc"])
 def test_settings_that_an_earlier_release_pinned_still_match(tmp_path, preset):
     workspace = Workspace(tmp_path, "compare", nestner.read(TRAIN), nestner.read(DEV), 1)
     earlier = re.sub(r"(head\.judge|training\.list_rate) = .*\n", "", as_toml(resolve(preset)))

@@ -4,10 +4,12 @@ import itertools
 import shlex
 
 import pytest
+from msgspec import structs
 from tiny import DEV, TINY, TRAIN, assignments
 
 import nestner
 from nestner import Document, Entity
+from nestner.architectures.presets import resolve
 from nestner.storage.folder import read_spec
 from nestner.training import progress
 from nestner.training.advice import Command, summary
@@ -42,7 +44,8 @@ def test_a_tiny_dev_set_neither_stops_a_run_nor_picks_its_threshold(tmp_path, cl
     ],
 )
 def test_few_labels_lead_to_an_encoder_for_their_language(tmp_path, text, encoder):
-    documents, spec = [Document(text, [Entity(0, 3, "A")])], nestner.load("genia")._spec
+    documents = [Document(text, [Entity(0, 3, "A")])]
+    spec = structs.replace(nestner.load("genia")._spec, settings=resolve("fast"))
     report = nestner.evaluate(documents, documents, intervals=True)
     outcome = Outcome(tmp_path, report, documents, True, spec, 1.0, keeps_labels=False)
     lines = list(summary(outcome, Command("train", {}, ["my data"])))
