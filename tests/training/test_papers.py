@@ -228,6 +228,18 @@ def test_a_language_model_starts_out_knowing_how_common_each_character_is(tmp_pa
         assert [shares[each] for each in "a b"] == pytest.approx([30 / 34, 2 / 34, 1 / 34], rel=0.1)
 
 
+@pytest.mark.parametrize(("units", "rate"), [(8, 8e-3), (512, 8e-3), (1024, 2e-3)])
+def test_a_wide_language_model_learns_at_a_lower_rate(tmp_path, cli, monkeypatch, units, rate):
+    def report_the_rate(optimizer):
+        raise NestnerError(f"the rate is {optimizer.param_groups[0]['lr']}.")
+
+    monkeypatch.setattr(pretraining, "rate_factor", lambda *_: 1)
+    monkeypatch.setattr(pretraining, "_ROW_LENGTH", 2)
+    monkeypatch.setattr("torch.optim.AdamW.step", report_the_rate)
+    flags = [f"--units={units}", "--dimensions=0", "--threads=1"]
+    assert f"the rate is {rate}." in cli("pretrain", TRAIN, "-o", tmp_path / "model", *flags).err
+
+
 def test_pretraining_learns_and_overwrites_nothing(tmp_path, cli):
     command = ["pretrain", TRAIN, "-o", tmp_path, "--units=32", "--epochs=40", "--threads=1"]
     first, *_, last = map(float, re.findall(r"per character ([\d.]+)", cli(*command).err))

@@ -41,6 +41,8 @@ _LEAST_TEXT = 2000
 # Few rows, because in minutes on a CPU it is the number of steps that counts.
 _ROWS, _ROW_LENGTH = 16, 96
 _LEARNING_RATE = 8e-3
+# A wider model diverges at that rate.
+_WIDEST_AT_FULL_RATE = 512
 _HELD_OUT_SHARE, _MOST_HELD_OUT = 0.05, 50_000
 _REPORTS = 10
 _SECONDS_BETWEEN_SAVES = 60
@@ -177,6 +179,7 @@ def _train_language_model(
         restore_optimizers({"all": optimizer}, tensors)
         log.info("Resuming after %s.", clock(before.seconds))
     steps = math.ceil(plan.epochs * len(text) / (_ROWS * _ROW_LENGTH))
+    rate = _LEARNING_RATE * min(1, _WIDEST_AT_FULL_RATE / plan.units) ** 2
     limit, started = 60 * (plan.max_minutes or math.inf), time.monotonic() - before.seconds
     reported, next_save = 0, before.seconds + _SECONDS_BETWEEN_SAVES
     with deferred_interrupt() as interrupted, progress_bar(visible=True) as show:
@@ -185,7 +188,7 @@ def _train_language_model(
             if step <= before.batch:
                 continue
             done = max((step - 0.5) / steps, (time.monotonic() - started) / limit)
-            optimizer.param_groups[0]["lr"] = _LEARNING_RATE * rate_factor(done, 0)
+            optimizer.param_groups[0]["lr"] = rate * rate_factor(done, 0)
             optimizer.zero_grad()
             with mixed_precision(device, enabled=in_bfloat16):
                 loss = model.loss(_rows(text, starts, device))
