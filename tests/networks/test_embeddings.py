@@ -102,7 +102,7 @@ def test_frozen_vectors_are_computed_once(stack):
     graph, calls = frozen_graph("language_model", stack[0]["language_model"]), []
 
     def embed(given):
-        calls.append(1)
+        calls.append(len(given["text"]))
         return graph.run(given)[0]
 
     cache = VectorCache(frozen_inputs.embedded(embed, stack[1], ROWS))
@@ -112,8 +112,11 @@ def test_frozen_vectors_are_computed_once(stack):
     expected = np.concatenate([embedded(stack, "language_model", [ROWS[n]])[0] for n in (0, 3)])
     np.testing.assert_allclose(inputs([joined])["language_model"][0], expected, atol=1e-3)
     assert not calls
-    inputs([Example(["unseen"], [], [])])
-    assert calls
+    rows = [ROWS[3], Example(["unseen", "words"], [], []), ROWS[0], Example(["NEW"], [], [])]
+    for row, found in zip(rows, inputs(rows)["language_model"], strict=True):
+        expected = embedded(stack, "language_model", [row])[0]
+        np.testing.assert_allclose(found[: len(row.words)], expected, atol=1e-3)
+    assert calls == [2]
 
 
 def spec_with(settings):
@@ -147,7 +150,7 @@ def test_a_new_network_centres_the_vectors_that_are_computed_once(stack, pretrai
     inputs = Inputs(stack[1], {"language_model": Frozen(None, width, cache)})
     spec = spec_with({"embeddings.language_model": pretrained["embeddings.language_model"]})
     norm = Network(spec, inputs.given({}, ROWS[:3])).encoder.norms["language_model"]
-    vectors = norm(torch.cat([torch.from_numpy(cache([row])[0]) for row in ROWS[:3]]))
+    vectors = norm(torch.cat([torch.from_numpy(cache([row])[0][0]) for row in ROWS[:3]]))
     assert vectors.mean(dim=0).abs().max() < 1e-4 < vectors.std(dim=0).max()
 
 

@@ -47,23 +47,26 @@ class VectorCache:
             file.flush()
             self._vectors = np.memmap(file, np.float16, "r").reshape(tokens, -1)
 
-    def __call__(self, windows: Sequence[Tokens]) -> NDArray[np.float32] | None:
-        """[B, T, D], or None if a window is not here. Joined examples are looked up in pieces."""
+    def __call__(self, windows: Sequence[Tokens]) -> tuple[NDArray[np.float32], list[int]]:
+        """[B, T, D], and the rows that are not here. Joined examples are looked up in pieces."""
         tokens = max(len(window.words) for window in windows)
         vectors = np.zeros((len(windows), tokens, self._vectors.shape[1]), dtype=np.float32)
+        missing = []
         for row, window in enumerate(windows):
             seams = window.seams if isinstance(window, Example) else ()
             for start, end in pairwise([0, *seams, len(window.words)]):
                 stored = self._starts.get(_words(window, start, end))
                 if stored is None:
-                    return None
+                    missing.append(row)
+                    break
                 vectors[row, start:end] = self._vectors[stored : stored + end - start]
-        return vectors
+        return vectors, missing
 
     def centre(self, examples: Sequence[Tokens]) -> Tensor:
         """[D]: the mean of the normalised vectors, in a sample of examples that are here."""
         sample = examples[:: 1 + len(examples) // _CENTRE_SAMPLE]
-        found = [each[0] for example in sample if (each := self([example])) is not None]
+        looked_up = (self([example]) for example in sample)
+        found = [rows[0] for rows, missing in looked_up if not missing]
         vectors = torch.from_numpy(np.concatenate(found))
         return layer_norm(vectors, vectors.shape[1:]).mean(dim=0)
 
@@ -84,9 +87,18 @@ class Inputs:
     def __call__(self, windows: Sequence[Tokens]) -> Arrays:
         features = dict(self.featurizer(windows))
         for name, (embed, _, cache) in self.frozen.items():
-            cached = cache(windows) if cache else None
-            features[name] = embed(features) if cached is None else cached
+            features[name] = self._completed(cache, embed, windows) if cache else embed(features)
         return features
+
+    def _completed(
+        self, cache: VectorCache, embed: Embed, windows: Sequence[Tokens]
+    ) -> NDArray[np.float32]:
+        """Most batches have a recased copy or a list, which the cache has never seen."""
+        vectors, missing = cache(windows)
+        if missing:
+            computed = embed(self.featurizer([windows[row] for row in missing]))
+            vectors[missing, : computed.shape[1]] = computed
+        return vectors
 
     def given(
         self, pretrained: Mapping[str, Embedding], examples: Sequence[Tokens]
