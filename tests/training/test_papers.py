@@ -228,16 +228,18 @@ def test_a_language_model_starts_out_knowing_how_common_each_character_is(tmp_pa
         assert [shares[each] for each in "a b"] == pytest.approx([30 / 34, 2 / 34, 1 / 34], rel=0.1)
 
 
-@pytest.mark.parametrize(("units", "rate"), [(8, 8e-3), (512, 8e-3), (1024, 2e-3)])
-def test_a_wide_language_model_learns_at_a_lower_rate(tmp_path, cli, monkeypatch, units, rate):
-    def report_the_rate(optimizer):
-        raise NestnerError(f"the rate is {optimizer.param_groups[0]['lr']}.")
-
+def test_a_language_model_learns_more_gently_if_it_is_wide_or_runs_long(tmp_path, cli, monkeypatch):
+    rates = []
     monkeypatch.setattr(pretraining, "rate_factor", lambda *_: 1)
-    monkeypatch.setattr(pretraining, "_ROW_LENGTH", 2)
-    monkeypatch.setattr("torch.optim.AdamW.step", report_the_rate)
-    flags = [f"--units={units}", "--dimensions=0", "--threads=1"]
-    assert f"the rate is {rate}." in cli("pretrain", TRAIN, "-o", tmp_path / "model", *flags).err
+    monkeypatch.setattr(pretraining, "_ROW_LENGTH", 1)
+    monkeypatch.setattr(
+        "torch.optim.AdamW.step", lambda self: rates.append(self.param_groups[0]["lr"])
+    )
+    (tmp_path / "text.txt").write_text("many words " * 2000)
+    flags = ["--units=8", "--dimensions=0", "--epochs=1", "--threads=1"]
+    cli("pretrain", tmp_path / "text.txt", "-o", tmp_path / "model", *flags)
+    assert [rates[step - 1] for step in (1, 256, 1024)] == [8e-3, 8e-3, 4e-3]
+    assert [pretraining.highest_rate(units, 1) for units in (512, 1024)] == [8e-3, 2e-3]
 
 
 def test_pretraining_learns_and_overwrites_nothing(tmp_path, cli):

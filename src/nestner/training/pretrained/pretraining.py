@@ -41,8 +41,7 @@ _LEAST_TEXT = 2000
 # Few rows, because in minutes on a CPU it is the number of steps that counts.
 _ROWS, _ROW_LENGTH = 16, 96
 _LEARNING_RATE = 8e-3
-# A wider model diverges at that rate.
-_WIDEST_AT_FULL_RATE = 512
+_UNITS_AT_FULL_RATE, _STEPS_AT_FULL_RATE = 512, 256
 _HELD_OUT_SHARE, _MOST_HELD_OUT = 0.05, 50_000
 _REPORTS = 10
 _SECONDS_BETWEEN_SAVES = 60
@@ -179,7 +178,6 @@ def _train_language_model(
         restore_optimizers({"all": optimizer}, tensors)
         log.info("Resuming after %s.", clock(before.seconds))
     steps = math.ceil(plan.epochs * len(text) / (_ROWS * _ROW_LENGTH))
-    rate = _LEARNING_RATE * min(1, _WIDEST_AT_FULL_RATE / plan.units) ** 2
     limit, started = 60 * (plan.max_minutes or math.inf), time.monotonic() - before.seconds
     reported, next_save = 0, before.seconds + _SECONDS_BETWEEN_SAVES
     with deferred_interrupt() as interrupted, progress_bar(visible=True) as show:
@@ -188,7 +186,7 @@ def _train_language_model(
             if step <= before.batch:
                 continue
             done = max((step - 0.5) / steps, (time.monotonic() - started) / limit)
-            optimizer.param_groups[0]["lr"] = rate * rate_factor(done, 0)
+            optimizer.param_groups[0]["lr"] = highest_rate(plan.units, step) * rate_factor(done, 0)
             optimizer.zero_grad()
             with mixed_precision(device, enabled=in_bfloat16):
                 loss = model.loss(_rows(text, starts, device))
@@ -215,6 +213,13 @@ def _train_language_model(
     if interrupted.is_set():
         log.warning("Interrupted, and saved as far as it got. The same command goes on.")
     return not interrupted.is_set()
+
+
+def highest_rate(units: int, step: int) -> float:
+    """At the full rate a wide model diverges, and in a long run the weights grow until the gates
+    saturate."""
+    by_width, by_step = (_UNITS_AT_FULL_RATE / units) ** 2, math.sqrt(_STEPS_AT_FULL_RATE / step)
+    return _LEARNING_RATE * min(1, by_width, by_step)
 
 
 def _rows(text: NDArray[np.int16], starts: NDArray[np.int64], device: torch.device) -> torch.Tensor:
