@@ -69,7 +69,7 @@ class Work:
         return output
 
     def cells(self, name: str) -> dict[str, str]:
-        """With several seeds, the scores are their mean."""
+        """With several seeds, the scores are their mean, and the gains have their range."""
         runs = [self.record(name, seed) for seed in range(RUNS[name].get("seeds", 1))]
         cells = {"Corpus": f"`{RUNS[name]['corpus']}`"} | runs[0]
         if len(runs) > 1:
@@ -77,21 +77,24 @@ class Work:
             cells |= {key: f"{statistics.fmean(each):.1f}" for key, each in scores.items()}
             cells["Seeds"] = f"{min(scores['Test F1'])} to {max(scores['Test F1'])}"
             del cells["95% interval"]
+            if "over" in RUNS[name]:
+                gains = sorted(float(run["Gain"].split()[0]) for run in runs)
+                cells["Gain"] = f"{statistics.fmean(gains):+.1f} ({gains[0]} to {gains[-1]})"
         return cells
 
     def record(self, name: str, seed: int) -> dict[str, str]:
         model, record = self.model(name, seed), self.folder / f"{name}-{seed}.json"
         if not record.exists():
-            record.write_text(json.dumps(self.scored(name, model)))
+            record.write_text(json.dumps(self.scored(name, model, seed)))
         return json.loads(record.read_text())
 
-    def scored(self, name: str, model: Path) -> dict[str, str]:
+    def scored(self, name: str, model: Path, seed: int) -> dict[str, str]:
         """A run `over` another also gets its gain in test F1, with a paired interval."""
         tagger = nestner.load(model)
         dev, gold = (nestner.read(self.split(name, split)) for split in ("dev", "test"))
         systems, gain = {}, ""
         if over := RUNS[name].get("over"):
-            systems[over] = nestner.load(self.model(over)).pipe(gold)
+            systems[over] = nestner.load(self.model(over, seed)).pipe(gold)
         comparison = compare(gold, systems | {name: tagger.pipe(gold)}, intervals=True)
         test = comparison.reports[name]
         if over:
