@@ -1,6 +1,7 @@
 """Models made from models: students, continuations, ensembles and exports."""
 
 import json
+import re
 import shutil
 from functools import cache
 
@@ -97,6 +98,29 @@ def test_a_target_mixes_the_gold_with_the_teachers_mean(fast, accurate, request)
     total = sum(each.soft_targets.get(span, 1) for each in taught.examples for span in each.spans)
     assert total == pytest.approx(expected, rel=0.005)
     assert min(target for each in taught.examples for target in each.soft_targets.values()) < 0.05
+
+
+def test_a_refit_asks_the_teacher_only_about_dev(cli, tmp_path, fast):
+    nestner.write(DOCUMENTS[::10], tmp_path / "few.jsonl")
+    nestner.write([Document(each.text) for each in DOCUMENTS], tmp_path / "raw.jsonl")
+    common = (tmp_path / "few.jsonl", "--dev", DEV, "--threads=1", *assignments(TINY), "--epochs=1")
+    teaching = ("--teacher", fast, "--raw", tmp_path / "raw.jsonl")
+    outcome = cli("distill", *common, *teaching, "--refit", "-o", tmp_path / "student")
+    _, in_refit = re.findall(r"The teachers read (\d+)", outcome.err)
+    assert int(in_refit) == len({each.text for each in HELD_OUT})
+    assert "104 documents of raw text" in (tmp_path / "student" / "README.md").read_text()
+
+
+@pytest.mark.parametrize("had_judge", [False, True])
+def test_a_run_that_goes_on_may_add_or_drop_the_judge(tmp_path, had_judge):
+    first = trained(tmp_path / "first", settings=TINY | {"head.judge": had_judge})
+    settings = STILL | {"head.judge": not had_judge}
+    second = trained(tmp_path / "second", start_from=first, settings=settings, epochs=1)
+    before, after = (load_file(each / "model.safetensors") for each in (first, second))
+    assert ("head.judge.shared" in after) != had_judge
+    assert after["head.output.weight"].allclose(before["head.output.weight"], atol=1e-5)
+    if not had_judge:
+        assert report(second).overall.f1 == report(first).overall.f1
 
 
 def test_a_student_takes_its_teachers_table_but_not_its_layers(cli, tmp_path, accurate):

@@ -88,7 +88,7 @@ class SpanHead(Head):
             return self.tasks[layer].kept_rows(rest, earlier) if layer in earlier.tasks else {}
         rows = moved_rows(earlier.labels, self.labels)
         if layer == "judge":
-            return Judge.kept_rows(rest, rows)
+            return Judge.kept_rows(rest, rows) if earlier.settings.head.judge else {}
         if layer == "tokens":
             return {
                 role * len(self.labels) + now: role * len(earlier.labels) + then

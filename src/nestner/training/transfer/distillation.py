@@ -2,11 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from nestner.architectures.registry import architecture_of
 from nestner.config.settings import Config
-from nestner.document import Document, Entity
+from nestner.document import Document, Entity, Span
 from nestner.errors import NestnerError
 from nestner.evaluation.partial_gold import judged
 from nestner.log import log
@@ -15,6 +15,9 @@ from nestner.teachers.drafts import without_slips
 from nestner.training.data.corpus import Corpus, examples_of
 from nestner.training.progress import progress_meter
 
+# A text, and its tokens if a file gave them.
+_Question = tuple[str, tuple[Span, ...] | None]
+
 
 @dataclass(frozen=True)
 class Teaching:
@@ -22,6 +25,7 @@ class Teaching:
 
     teacher: Annotator
     raw: Sequence[Document]
+    _answers: dict[_Question, Document] = field(default_factory=dict, init=False)
 
     def check(self, config: Config) -> None:
         if not architecture_of(config).learns_soft_targets:
@@ -39,9 +43,7 @@ class Teaching:
             log.warning("%d of the raw texts are dev texts too, and are left out.", left_out)
         share = config.training.teacher_weight
         asked = [Document(d.text, id=d.id, tokens=d.tokens) for d in corpus.lessons if share]
-        asked += raw
-        log.info("The teachers read %s documents.", f"{len(asked):,}")
-        answers = self.teacher.pipe(_WithProgress(asked))
+        answers = self._answered(asked + raw)
         mixed = [
             with_targets(gold, next(answers) if share else gold, share, corpus.labels)
             for gold in corpus.lessons
@@ -54,6 +56,14 @@ class Teaching:
         origin = " ".join(filter(None, (corpus.origin, origin)))
         return replace(corpus, examples=examples, origin=origin, tasks=tasks)
 
+    def _answered(self, asked: Sequence[Document]) -> Iterator[Document]:
+        """A teacher is slow, so a refit asks it only about the dev data."""
+        new = {_question(each): each for each in asked if _question(each) not in self._answers}
+        log.info("The teachers read %s documents.", f"{len(new):,}")
+        answers = self.teacher.pipe(_WithProgress(list(new.values())))
+        self._answers.update(zip(new, answers, strict=True))
+        return (self._answers[_question(each)] for each in asked)
+
     def _check_labels(self, labels: tuple[str, ...]) -> None:
         known = self.teacher.labels
         if lacking := [label for label in labels if label not in known]:
@@ -63,6 +73,10 @@ class Teaching:
             )
         if others := [label for label in known if label not in labels]:
             log.warning("The data lacks %s, so the student will not learn it.", ", ".join(others))
+
+
+def _question(document: Document) -> _Question:
+    return document.text, document.tokens
 
 
 def with_targets(

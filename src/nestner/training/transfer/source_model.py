@@ -25,7 +25,7 @@ _FREE_WHEN_EXTENDED = ("training.", "card.", "crf.groups", "steps.")
 _FREE = (
     *(*_FREE_WHEN_EXTENDED, "dropout", "tasks.", "head.fragments", "head.attributes"),
     *("head.threshold", "head.repeat_weight", "head.abbreviations"),
-    *("head.token_loss_weight", "head.max_entity_tokens"),
+    *("head.token_loss_weight", "head.max_entity_tokens", "head.judge"),
 )
 # These settings of training were about the earlier run and its data.
 _NOT_INHERITED = (
