@@ -9,6 +9,7 @@ import tomllib
 from itertools import count
 
 import pytest
+import torch
 from conftest import ROOT
 from safetensors.numpy import load_file
 from tiny import DEV, TINY, TRAIN, assignments
@@ -98,6 +99,25 @@ def test_a_full_stack_learns_and_predicts_without_pytorch(tmp_path, pretrained, 
         [sys.executable, "-c", program, tmp_path, " ".join(doc.text for doc in gold * 3)],
         check=True,
     )
+
+
+def test_in_batches_of_sentences_long_ones_count_as_much_as_short_ones(tmp_path, monkeypatch):
+    followed, summed = [], []
+    backward, step = torch.Tensor.backward, Learner.step
+
+    def watched_backward(loss):
+        followed.append(loss.item())
+        backward(loss)
+
+    def watched_step(*given):
+        summed.append(step(*given))
+        return summed[-1]
+
+    monkeypatch.setattr(torch.Tensor, "backward", watched_backward)
+    monkeypatch.setattr(Learner, "step", watched_step)
+    train(tmp_path, "mlc", TINY | {"training.batch_sentences": 16}, ["PROBLEM"], epochs=1)
+    assert len(summed) > 2
+    assert followed == pytest.approx([loss / 16 for loss in summed])
 
 
 def test_a_run_of_several_networks_resumes_exactly(tmp_path, pretrained, monkeypatch):

@@ -29,6 +29,7 @@ from nestner.training.optimizers import (
 )
 
 _GRADIENT_NORM = 5.0
+_TOKENS_IN_SENTENCE = 25
 
 
 class Blueprint(NamedTuple):
@@ -99,8 +100,7 @@ class Learner:
         for first in range(min(passes, len(share))):
             with _explaining_full_memory():
                 total = self._loss(share[first::passes])
-                # Roughly per sentence, whatever the batch's size.
-                (25 * total / sum(len(example.words) for example in batch)).backward()
+                (total / self._sentences_in(batch)).backward()
             loss += total.item()
         self._processes.add_gradients(self._dense, self._tables)
         torch.nn.utils.clip_grad_norm_(self._dense, _GRADIENT_NORM, foreach=True)
@@ -126,6 +126,12 @@ class Learner:
         self.network.load_weights(files_of("now/", tensors))
         self._best_weights = files_of("best/", tensors)
         restore_optimizers(self._optimizers, tensors)
+
+    def _sentences_in(self, batch: Sequence[Example]) -> float:
+        """A batch's examples have like lengths. If their number is fixed, a mean over its tokens
+        would make each word of a short sentence count for more."""
+        tokens = sum(len(example.words) for example in batch)
+        return self._spec.settings.training.batch_sentences or tokens / _TOKENS_IN_SENTENCE
 
     def _seed(self, seed: int) -> None:
         # torch.manual_seed would also queue a call for each absent kind of device, every step.
