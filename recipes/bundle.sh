@@ -30,6 +30,15 @@ else
     command=(train)
 fi
 
+if [ "$name" = germeval ]; then
+    teacher=$work/germeval-teacher raw=$work/rewritten.jsonl
+    run germeval-teacher train "${data[@]}" --config "$recipes/germeval/teacher.toml"
+    [ -d "$teacher-int8" ] ||
+        nestner export "$teacher" --int8 --dev "${dev[@]}" --threads 1 -o "$teacher-int8"
+    [ -f "$raw" ] || OMP_NUM_THREADS=1 python "$recipes/germeval/rewrite.py" "${data[0]}" "$raw"
+    command=(distill --teacher "$teacher-int8" --raw "$raw")
+fi
+
 run "$name" "${command[@]}" "${data[@]}" --config "$recipes/$name.toml" --refit
 nestner export "$work/$name" --int8 --dev "${dev[@]}" --threads 1 --overwrite \
     -o "$recipes/../src/nestner/bundled/$name"
