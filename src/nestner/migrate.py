@@ -32,7 +32,8 @@ _FORMER_WAYS = {
     "embeddings.normalise_layers": (False, "layers not normalised"),
     "training.decay_transformer_norms": (True, "norms decay"),
 }
-LATER_SETTINGS = frozenset(_BEFORE_THE_SETTING)
+# Release 7fb5403 left these out of an experiment's files if they were still to be chosen.
+_LEFT_OPEN = dict.fromkeys(("head.repeat_weight", "training.trust_dev", "training.tune_whole"))
 
 
 def migrate_settings(settings: Mapping[str, Any]) -> Stored:
@@ -90,6 +91,15 @@ def migrate_checkpoint(version: int, started_with: Stored) -> tuple[Stored, Stor
         # The presets' λ rose when boxes came to be rescored.
         kept["boxes.nms_lambda"] = started_with["boxes.nms_lambda"]
     return settings, kept
+
+
+def migrate_experiment(pinned: Stored) -> tuple[Stored, Stored]:
+    """The dotted settings of a run in an experiment's folder, and those that its series keeps."""
+    if "encoder.text_rules" in pinned:
+        return pinned, {}
+    pinned = _LEFT_OPEN | pinned
+    settings = _trained_with(pinned)
+    return settings, {key: value for key, value in settings.items() if key not in pinned}
 
 
 def has_comparable_data(checkpoint_version: int, tasks: Sequence[str]) -> bool:

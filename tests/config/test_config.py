@@ -4,9 +4,9 @@ import pytest
 from conftest import ROOT
 
 from nestner import NestnerError
-from nestner.architectures.presets import resolve
+from nestner.architectures.presets import as_toml, resolve
 from nestner.architectures.registry import PRESETS
-from nestner.config.keys import as_settings, as_toml, parse_assignment
+from nestner.config.keys import as_settings, parse_assignment
 from nestner.config.settings import MetricName
 from nestner.config.whole_tuning import for_corpus_size
 from nestner.evaluation.metrics import METRICS
@@ -54,8 +54,8 @@ def test_a_file_extends_others_but_not_itself(tmp_path):
 
 @pytest.mark.parametrize("preset", PRESETS)
 def test_written_settings_read_back(tmp_path, preset):
-    for tokens in (1_000, 1_000_000):
-        config = for_corpus_size(resolve(preset), tokens)
+    sized = [for_corpus_size(resolve(preset), tokens) for tokens in (1_000, 1_000_000)]
+    for config in (*sized, resolve(preset), resolve(preset, settings={"training.epochs": 7})):
         (tmp_path / "settings.toml").write_text(as_toml(config))
         assert resolve(file=tmp_path / "settings.toml") == config
 

@@ -3,13 +3,15 @@
 import re
 
 import pytest
+from compatibility.stored_files import ARCHIVES
 from tiny import DEV, TINY, TRAIN, assignments
 
 import nestner
 from nestner.architectures.presets import resolve
-from nestner.config.keys import as_toml
+from nestner.config.keys import as_settings
 from nestner.experiments.space import PAPER_SPACE, Range
 from nestner.experiments.workspace import Workspace
+from nestner.storage.folder import read_spec
 from nestner.training import run
 from nestner.training.step import Learner
 
@@ -147,11 +149,38 @@ def test_the_box_figure_has_a_panel_per_epoch_and_keeps_text_as_text(tmp_path, c
     assert "ends in .png" in cli(*command, tmp_path / "boxes.txt").err
 
 
-@pytest.mark.parametrize("preset", ["fast", "mlc"])
-def test_settings_that_an_earlier_release_pinned_still_match(tmp_path, preset):
+@pytest.mark.parametrize("preset", ["fast", "accurate", "br"])
+def test_a_series_that_an_earlier_release_began_goes_on_in_its_ways(tmp_path, preset):
     workspace = Workspace(tmp_path, "compare", nestner.read(TRAIN), nestner.read(DEV), 1)
-    earlier = re.sub(r"(head\.judge|training\.list_rate) = .*\n", "", as_toml(resolve(preset)))
-    workspace.write("run.toml", earlier)
-    workspace.pin_settings("run.toml", resolve(preset))
+    today = resolve(preset)
+    workspace.write("run-0.toml", (ARCHIVES / "experiment" / f"{preset}-0.toml").read_text())
+    former = {"head.judge": False, "training.list_rate": 0.0, "encoder.text_rules": 1}
+    for name in ("run-0", "run-1", "run-1"):
+        going_on = as_settings(workspace.pin_settings(name, today))
+        assert going_on.items() >= former.items()
+        assert going_on["training.tune_whole"] == today.training.tune_whole
+    assert workspace.pin_settings("run-other-0", today) == today
     with pytest.raises(nestner.NestnerError, match="other settings"):
-        workspace.pin_settings("run.toml", resolve(preset, settings={"training.epochs": 2}))
+        workspace.pin_settings("run-0", resolve(preset, settings={"training.epochs": 2}))
+
+
+@pytest.mark.parametrize(
+    ("searched", "flags", "expected"),
+    [
+        ("encoder.dropout = [0.2]", ["--epochs=1"], (True, 1)),
+        ("encoder.layers = [1]", [], (False, 2)),
+    ],
+)
+def test_a_trial_and_its_file_train_as_the_same_flags_would(
+    tmp_path, cli, space, pretrained, searched, flags, expected
+):
+    space.write_text(searched)
+    nestner.write(nestner.read(TRAIN)[:8], data := tmp_path / "data.jsonl")
+    common = [data, "--dev", data, "--threads=1"]
+    accurate = ["--preset=accurate", f"--set=encoder.name={pretrained['encoder.name']}", *flags]
+    search, again = tmp_path / "search", tmp_path / "again"
+    assert cli("tune", *common, *accurate, "--space", space, "--trials=1", "-o", search).code == 0
+    assert cli("train", *common, "--config", search / "best.toml", "-o", again).code == 0
+    trial = read_spec(search / "trial-1").settings
+    assert (trial.training.tune_whole, trial.training.epochs) == expected
+    assert read_spec(again).settings == trial

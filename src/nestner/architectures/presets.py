@@ -1,5 +1,6 @@
-"""Building one `Config` from a preset, a TOML file and single settings, in that order."""
+"""Building one `Config` from a preset, a TOML file and single settings, in that order, and back."""
 
+import json
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
@@ -9,7 +10,7 @@ from nestner.architectures.registry import ARCHITECTURES, PRESETS, architecture_
 from nestner.config.consistency import check_consistency
 from nestner.config.keys import as_settings, flatten, with_ancestors, with_settings
 from nestner.config.settings import Config
-from nestner.config.whole_tuning import with_implied_settings
+from nestner.config.whole_tuning import OF_TWO_PHASES, with_implied_settings
 from nestner.errors import NestnerError, suggest
 from nestner.tasks.registry import TASKS
 
@@ -49,6 +50,20 @@ def resolve(
     _check_own_settings(config)
     check_consistency(config)
     return config
+
+
+def as_toml(config: Config) -> str:
+    """A settings file that gives `config` again, apart from its card."""
+    settings = as_settings(config)
+    if config.training.tune_whole is None:
+        # Only the preset can leave that choice open, and naming a layer would make it.
+        others = {key: value for key, value in settings.items() if key not in OF_TWO_PHASES}
+        settings = {"preset": "accurate", **others}
+    return "".join(
+        f"{key} = {json.dumps(value, ensure_ascii=False)}\n"
+        for key, value in settings.items()
+        if value is not None and not key.startswith("card.")
+    )
 
 
 def _check_own_settings(config: Config) -> None:

@@ -1,6 +1,7 @@
 """`nestner tune`."""
 
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -38,7 +39,7 @@ def tune(
     from nestner.experiments.search import BEST_SETTINGS, search
 
     workspace = Workspace(output, "tune", *data.read(reading), settings.threads)
-    ranked = search(workspace, base, ranges, trials)
+    ranked = search(workspace, partial(settings.resolve, preset), ranges, trials)
     rows = [
         [trial.name, percent(trial.f1), *map(_short, trial.settings.values())] for trial in ranked
     ]

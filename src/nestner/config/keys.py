@@ -1,6 +1,5 @@
 """Settings under dotted keys such as `training.epochs`: in files, in flags and in a `Config`."""
 
-import json
 import tomllib
 from collections.abc import Iterator, Mapping
 from os import PathLike
@@ -32,15 +31,6 @@ def parse_assignment(assignment: str) -> tuple[str, Any]:
 def as_settings(config: Config) -> dict[str, Any]:
     """Every setting under its dotted key."""
     return flatten(msgspec.to_builtins(config))
-
-
-def as_toml(config: Config) -> str:
-    """A settings file that gives `config` again, apart from its card."""
-    return "".join(
-        f"{key} = {json.dumps(value, ensure_ascii=False)}\n"
-        for key, value in as_settings(config).items()
-        if value is not None and not key.startswith("card.")
-    )
 
 
 def with_ancestors(

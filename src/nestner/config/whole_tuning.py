@@ -21,7 +21,7 @@ _SHAPE = {
     "training.frozen_epochs": 0,
 }
 # Whoever sets one of these wants the layers that it describes.
-_OF_TWO_PHASES = {*_SHAPE, "encoder.layers", "encoder.hidden_units", "embeddings.transformer"}
+OF_TWO_PHASES = {*_SHAPE, "encoder.layers", "encoder.hidden_units", "embeddings.transformer"}
 _EPOCHS_OF_SECOND_PHASE = 2
 _LEAST_EPOCHS = 3
 
@@ -43,7 +43,7 @@ _THOROUGH = _Effort(1_200, 1, 600, 20, 8)
 def with_implied_settings(config: Config, given: Collection[str]) -> Config:
     """`given` has the settings that the user named, which stand."""
     choice, implied = config.training.tune_whole, dict[str, object]()
-    if choice is None and not _OF_TWO_PHASES.isdisjoint(given):
+    if choice is None and not OF_TWO_PHASES.isdisjoint(given):
         implied = {_SWITCH: False}
     elif choice is None:
         implied = {"training.epochs": None}

@@ -1,18 +1,19 @@
 """Random search over settings, on Optuna, judged on dev."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import msgspec
 import optuna
 from filelock import FileLock
+from msgspec.structs import replace
 from optuna.distributions import BaseDistribution, FloatDistribution, IntDistribution
 from optuna.storages.journal import JournalFileBackend, JournalStorage
 from optuna.trial import FrozenTrial, TrialState
 
-from nestner.architectures.presets import resolve
+from nestner.architectures.presets import as_toml
 from nestner.config.settings import Config
 from nestner.errors import NestnerError
 from nestner.experiments.space import Range, Space
@@ -32,9 +33,14 @@ class Trial(NamedTuple):
     f1: float | None
 
 
-def search(workspace: Workspace, base: Config, space: Space, trials: int) -> list[Trial]:
-    """The trials so far, best first. Only the best one's model is kept."""
-    workspace.pin_settings("base.toml", base)
+def search(
+    workspace: Workspace, configure: Callable[[dict[str, Any]], Config], space: Space, trials: int
+) -> list[Trial]:
+    """The trials so far, best first. Only the best one's model is kept.
+
+    `configure` adds a trial's settings to the user's, since what they imply depends on both.
+    """
+    base = workspace.pin_settings("base", configure({}))
     workspace.pin("space.json", msgspec.json.encode(space).decode(), "another search space")
     journal = workspace.folder / "optuna.journal"
     # Optuna's own lock is a symbolic link, which Windows refuses, and which outlives a kill.
@@ -46,7 +52,8 @@ def search(workspace: Workspace, base: Config, space: Space, trials: int) -> lis
         )
         while len(_ranked(study, space)) < trials:
             trial = _next_trial(study, space, base.training.seed)
-            config = resolve(settings=_settings(trial, space), base=base)
+            begun = workspace.pinned(_name(trial))
+            config = replace(begun, card=base.card) if begun else configure(_settings(trial, space))
             try:
                 report = workspace.dev_report(_name(trial), config)
             except DivergedError:
@@ -101,9 +108,8 @@ def _ranked(study: optuna.Study, space: Space) -> list[Trial]:
 
 
 def _keep_best(workspace: Workspace, ranked: list[Trial]) -> None:
-    if ranked[0].f1 is not None:
-        settings = (workspace.folder / f"{ranked[0].name}.toml").read_bytes()
-        workspace.write(BEST_SETTINGS, settings.decode())
+    if ranked[0].f1 is not None and (best := workspace.pinned(ranked[0].name)):
+        workspace.write(BEST_SETTINGS, as_toml(best))
     for trial in ranked[1:]:
         Destination(workspace.folder / trial.name, False, False).remove_checkpoint()
         shutil.rmtree(workspace.folder / trial.name, ignore_errors=True)

@@ -6,9 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from nestner import guard
-from nestner.architectures.presets import resolve
+from nestner.architectures.presets import as_toml, resolve
 from nestner.atomic import atomic_file
-from nestner.config.keys import as_settings, as_toml, with_settings
+from nestner.config.keys import flatten, read_toml, with_settings
 from nestner.config.settings import Config, TrainingConfig
 from nestner.document import Document
 from nestner.errors import NestnerError
@@ -16,7 +16,7 @@ from nestner.evaluation.api import evaluate
 from nestner.evaluation.report import Report
 from nestner.inference.tagger import load
 from nestner.log import log
-from nestner.migrate import LATER_SETTINGS
+from nestner.migrate import migrate_experiment
 from nestner.storage.destination import Destination
 from nestner.storage.folder import CONFIG_FILE
 from nestner.training.data.corpus import fingerprint, split_off_dev
@@ -57,14 +57,24 @@ class Workspace:
         elif path.read_bytes() != content.encode():
             raise NestnerError(f"this was started with {what}. Choose a new folder.", path)
 
-    def pin_settings(self, name: str, config: Config) -> None:
-        """Compared by meaning, so that a later release with more settings can resume."""
-        path = self.folder / name
-        # What the file is too old to name is not the default preset's, but this run's.
-        later = {key: own for key, own in as_settings(config).items() if key in LATER_SETTINGS}
-        base = with_settings(resolve(), later, None)
-        if not path.exists() or as_toml(resolve(file=path, base=base)) != as_toml(config):
-            self.pin(name, as_toml(config), "other settings")
+    def pinned(self, name: str) -> Config | None:
+        """The settings that the run was started with."""
+        if not (path := self.folder / f"{name}.toml").exists():
+            return None
+        settings, _ = migrate_experiment(flatten(read_toml(path)))
+        return resolve(settings.pop("preset", None), settings=settings)
+
+    def pin_settings(self, name: str, config: Config) -> Config:
+        """The settings to train with. Runs whose names differ only in a number are compared or
+        averaged, so all keep the ways of the release that began them."""
+        series = name.rstrip("0123456789.")
+        for path in self.folder.glob("*.toml"):
+            if path.stem.rstrip("0123456789.") == series:
+                _, kept = migrate_experiment(flatten(read_toml(path)))
+                config = with_settings(config, kept, path)
+        if (pinned := self.pinned(name)) is None or as_toml(pinned) != as_toml(config):
+            self.pin(f"{name}.toml", as_toml(config), "other settings")
+        return config
 
     def write(self, name: str, content: str) -> None:
         with atomic_file(self.folder / name) as stream:
@@ -72,7 +82,7 @@ class Workspace:
 
     def model(self, name: str, config: Config, train: list[Document] | None = None) -> Path:
         """The folder of the run's model, which is trained first if it is not finished."""
-        self.pin_settings(f"{name}.toml", config)
+        config = self.pin_settings(name, config)
         if not (self.folder / name / CONFIG_FILE).exists():
             from nestner.training.run import run_training
 

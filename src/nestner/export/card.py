@@ -3,7 +3,7 @@
 import json
 import re
 
-from nestner.config.keys import as_toml
+from nestner.architectures.presets import as_toml
 from nestner.config.spec import ModelSpec
 from nestner.evaluation.report import Report
 from nestner.steps.linking import Linking
